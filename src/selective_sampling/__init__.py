@@ -1,0 +1,9 @@
+"""Ask a noisy expert only when the answer could change what you do.
+
+The names in ``__all__`` are the public interface, and stay compatible from release to release.
+The submodules follow the paper and the book, and may change with them.
+"""
+
+from .version_spaces import linear_width
+
+__all__ = ["linear_width"]

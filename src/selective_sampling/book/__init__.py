@@ -1,0 +1,29 @@
+"""What the chapters share: the ledger, the figure style, seed sweeps and source listings.
+
+Nothing outside this folder imports it. It needs the ``book`` extra.
+"""
+
+from ..extras import needs
+
+with needs("book"):
+    from .chapter import claim, figure, say, show_source, table
+    from .ledger import near, over_seeds
+    from .sweeps import bootstrap, seeds, sweep
+    from .style import COLORS, PALETTE, band, panels
+
+__all__ = [
+    "COLORS",
+    "PALETTE",
+    "band",
+    "bootstrap",
+    "claim",
+    "figure",
+    "near",
+    "over_seeds",
+    "panels",
+    "say",
+    "seeds",
+    "show_source",
+    "sweep",
+    "table",
+]

@@ -1,0 +1,1 @@
+"""Synthetic problems whose truth is known, so that regret can be measured."""

@@ -1,0 +1,54 @@
+"""SAGE (Algorithm 1): play the model's action, and ask when the width could overturn it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from .checks import Array
+from .links import Link
+
+QueryRule = Callable[[Array, Array], Array]
+
+
+class Model(Protocol):
+    """A link, an oracle and a width, put together."""
+
+    @property
+    def link(self) -> Link: ...
+
+    def estimate(self, contexts: Array) -> tuple[Array, Array]:
+        """Scores f_t(x), (n, score_size), and widths Δ_t(x), (n,). Changes nothing."""
+
+    def learn(self, context: Any, label: int) -> None:
+        """Take in the expert's answer on one context."""
+
+
+class Decisions(NamedTuple):
+    """What a learner does on each of a block of contexts."""
+
+    actions: Array
+    queries: Array
+    margins: Array
+    widths: Array
+
+
+def in_doubt(margins: Array, reach: Array) -> Array:
+    """The query rule: Z = 1{Margin ≤ 2γΔ}, where ``reach`` is 2γΔ."""
+    return margins <= reach
+
+
+class Sampler:
+    """Algorithm 1 on any model. Another ``query_rule`` makes a baseline of it."""
+
+    def __init__(self, model: Model, query_rule: QueryRule = in_doubt) -> None:
+        self.model = model
+        self.query_rule = query_rule
+
+    def decide(self, contexts: Array) -> Decisions:
+        link = self.model.link
+        scores, widths = self.model.estimate(contexts)
+        margins = link.margin(scores)
+        queries = self.query_rule(margins, link.sensitivity * widths)
+        return Decisions(link.select_action(scores), queries, margins, widths)
+
+    def learn(self, context: Any, label: int) -> None:
+        self.model.learn(context, label)

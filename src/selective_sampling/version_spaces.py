@@ -1,0 +1,3 @@
+"""Version spaces."""
+
+linear_width = None
