@@ -4,6 +4,6 @@ The names in ``__all__`` are the public interface, and stay compatible from rele
 The submodules follow the paper and the book, and may change with them.
 """
 
-from .version_spaces import linear_width
+from .ellipsoid import linear_width
 
 __all__ = ["linear_width"]

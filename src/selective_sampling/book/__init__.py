@@ -8,8 +8,8 @@ from ..extras import needs
 with needs("book"):
     from .chapter import claim, figure, say, show_source, table
     from .ledger import near, over_seeds
-    from .sweeps import bootstrap, seeds, sweep
     from .style import COLORS, PALETTE, band, panels
+    from .sweeps import bootstrap, seeds, sweep
 
 __all__ = [
     "COLORS",
