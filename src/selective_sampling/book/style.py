@@ -1,4 +1,4 @@
-"""One look for every figure, on the Okabe–Ito palette, which colour-blind readers can tell apart."""
+"""One look for every figure, on a palette that colour-blind readers can tell apart."""
 
 from typing import Any
 

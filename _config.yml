@@ -1,0 +1,30 @@
+title: When to Ask the Expert
+author: the selective-sampling contributors
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [".venv*", "_build", "src", "tests", "tools", "benchmarks", "book/*.py"]
+bibtex_bibfiles: [book/references.bib]
+
+execute:
+  execute_notebooks: "off" # `make book` runs each chapter once, then builds a staged copy
+
+launch_buttons:
+  notebook_interface: jupyterlab
+  binderhub_url: ""
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+sphinx:
+  extra_extensions: [sphinx_proof, sphinx.ext.autodoc, sphinx.ext.napoleon]
+  config:
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    bibtex_reference_style: author_year
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    mathjax_path: mathjax/tex-svg-full.js # local, so that the book reads offline
+    myst_heading_anchors: 3
+    nb_render_markdown_format: myst
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code

@@ -1,0 +1,1 @@
+"""Execute the chapters, compare them with the reference, and build the site."""
