@@ -41,7 +41,6 @@ class Learner:
 
 
 Rule = Callable[[Learner, Array], Array]  # the (5, n) inputs of one episode -> which steps to ask
-Width = Callable[[Learner, Array], Array]  # the same -> Δ for each expert and step, (M, n)
 
 
 class Teacher(Protocol):
@@ -57,11 +56,6 @@ class Teacher(Protocol):
 def could_change(scores: Array, widths: Array) -> Array:
     """Algorithm 4's Query under the most confident expert, for (M, n) scores and widths."""
     return most_confident.query(LINK, scores.T[..., None], widths.T)
-
-
-def selective(width: Width) -> Rule:
-    """Ask where scores within the widths could change the action."""
-    return lambda learner, inputs: could_change(learner.scores(inputs), width(learner, inputs))
 
 
 def passive(learner: Learner, inputs: Array) -> Array:
