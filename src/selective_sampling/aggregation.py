@@ -7,6 +7,7 @@ is (n, 1, K), true at the action that the rule picks.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -145,7 +146,7 @@ def _among_confident(
 
 def confident_majority(level: float) -> Rule:
     """A vote among the experts whose margin exceeds ``level``."""
-    return _among_confident(level, _votes, lambda *doubt: _vote_gains(*doubt, level=level))
+    return _among_confident(level, _votes, partial(_vote_gains, level=level))
 
 
 def confident_mean(level: float) -> Rule:
@@ -188,10 +189,8 @@ class Committee:
 
     def learn(self, context: Any, labels: Sequence[int | None]) -> None:
         """Take one label from each expert, or None from one who gave none."""
-        if len(labels) != len(self.models):
-            raise ValueError(
-                f"expected {len(self.models)} labels, one an expert, got {len(labels)}"
-            )
+        if np.asarray(labels, dtype=object).shape != (len(self.models),):
+            raise ValueError(f"expected a label from each of {len(self.models)} experts: {labels}")
         for label in labels:
             if label is not None and whole_number("a label", label, 0) >= self.link.n_actions:
                 raise ValueError(f"a label must be below {self.link.n_actions}, got {label}")

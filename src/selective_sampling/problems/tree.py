@@ -1,0 +1,134 @@
+"""Proposition 1's binary tree (App. F.2), which is never stored.
+
+Nodes are numbered as in a heap: the root is 1, and action a leads from node n to node 2n + a.
+"""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, Seed, whole_number
+from ..extras import needs
+from ..links import Link, Signed
+from ..ravioli import Expert
+
+with needs("imitate"):
+    import gymnasium
+
+MAX_DEPTH = 60  # node numbers are 64-bit integers
+LEAF_REWARD, GOOD_LEAF_REWARD = 0.5, 0.75
+
+
+class Tree(gymnasium.Env):
+    """``depth`` steps from the root to a leaf, which pays a coin toss. One coin is better."""
+
+    def __init__(self, depth: int, seed: Seed) -> None:
+        self.depth = whole_number("depth", depth, 1)
+        if self.depth > MAX_DEPTH:
+            raise ValueError(f"depth must be at most {MAX_DEPTH}, got {depth}")
+        self.first_leaf = 2**self.depth
+        self.good_leaf = self.first_leaf + int(
+            np.random.default_rng(seed).integers(self.first_leaf)
+        )
+        self.path = {
+            self.good_leaf >> below + 1: self.good_leaf >> below & 1
+            for below in reversed(range(self.depth))
+        }
+        self.observation_space = gymnasium.spaces.Discrete(2 * self.first_leaf - 1, start=1)
+        self.action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict]:
+        super().reset(seed=seed)
+        self.node = 1
+        return self.node, {}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict]:
+        self.node = 2 * self.node + int(action)
+        if self.node < self.first_leaf:
+            return self.node, 0.0, False, False, {}
+        chance = GOOD_LEAF_REWARD if self.node == self.good_leaf else LEAF_REWARD
+        return self.node, float(self.np_random.random() < chance), True, False, {}
+
+    def best_action(self, node: int) -> int:
+        """π*. Off the good path it is 0 whatever that path is, so it gives nothing away."""
+        return self.path.get(node, 0)
+
+    def expert(self, accuracy: float, rng: np.random.Generator) -> Expert:
+        """Gives π*'s action with probability ``accuracy``, at every node."""
+        return Expert(lambda node: self.best_action(node) ^ (rng.random() >= accuracy))
+
+
+class PathClass:
+    """The paper's class at one step: a function for each path, with margin ½ everywhere.
+
+    At this step a path's function is +½ at its own node if it turns right there, and −½ at every
+    other node. So half of the paths share one function, and the rest each mark one node.
+    """
+
+    link: Link = Signed()
+
+    def __init__(self, step: int) -> None:
+        self.nodes = 2**step
+
+    def oracle(self) -> "PathOracle":
+        return PathOracle(self.nodes)
+
+    def version_space(self) -> "PathVersionSpace":
+        return PathVersionSpace()
+
+
+class PathOracle:
+    """The aggregating algorithm over all paths, with one number for each node asked about."""
+
+    def __init__(self, nodes: int) -> None:
+        self.nodes = nodes
+        self.right_minus_left: dict[int, int] = {}
+        self.regret_to_unmarked = 0.0
+
+    def _score(self, node: int) -> float:
+        # Against the function that marks no node, a mark's weight is e^(right − left).
+        top = max([0, *self.right_minus_left.values()])
+        total = (2 * self.nodes - len(self.right_minus_left)) * math.exp(-top)
+        total += sum(math.exp(net - top) for net in self.right_minus_left.values())
+        marked = math.exp(self.right_minus_left.get(node, 0) - top) / total
+        return math.log((1 + marked * (math.e - 1)) / (math.e - marked * (math.e - 1))) / 2
+
+    def predict(self, contexts: Array) -> Array:
+        return np.array([[self._score(node)] for node in contexts.tolist()])
+
+    def learn(self, context: Any, label: int) -> None:
+        node, sign = int(context), 2 * label - 1
+        self.regret_to_unmarked += ((self._score(node) - sign) ** 2 - (0.5 + sign) ** 2) / 4
+        self.right_minus_left[node] = self.right_minus_left.get(node, 0) + sign
+
+    def regret(self) -> float:
+        return self.regret_to_unmarked + max([0, *self.right_minus_left.values()]) / 2
+
+    def regret_bound(self, horizon: int) -> float:
+        return math.log(2 * self.nodes) / 2
+
+
+class PathVersionSpace:
+    """A mark's distance from the past predictions differs from no mark's only at its own node."""
+
+    def __init__(self) -> None:
+        self.unmarked_distance = 0.0
+        self.extra_distance: dict[int, float] = defaultdict(float)
+
+    def add(self, context: Any, prediction: Array) -> None:
+        score = float(prediction[0])
+        self.unmarked_distance += (score + 0.5) ** 2
+        self.extra_distance[int(context)] -= 2 * score
+
+    def _width(self, node: int, score: float, room: float) -> float:
+        elsewhere = (extra for other, extra in self.extra_distance.items() if other != node)
+        nearest = {0.5: self.extra_distance.get(node, 0.0), -0.5: min([0.0, *elsewhere])}
+        reachable = [abs(value - score) for value, extra in nearest.items() if extra <= room]
+        return max(reachable, default=math.inf)
+
+    def widths(self, contexts: Array, predictions: Array, psi: float) -> Array:
+        room = psi - self.unmarked_distance
+        pairs = zip(contexts.tolist(), predictions[:, 0].tolist(), strict=True)
+        return np.array([self._width(node, score, room) for node, score in pairs])

@@ -1,0 +1,141 @@
+from itertools import product
+
+import numpy as np
+import pytest
+
+from selective_sampling import aggregation
+from selective_sampling.aggregation import Committee
+from selective_sampling.baselines import always
+from selective_sampling.classes import FiniteClass, LinearClass
+from selective_sampling.confidence import AnytimeRule, FixedRule, PaperRule
+from selective_sampling.confident_model import ConfidentModel
+from selective_sampling.interaction import interact
+from selective_sampling.links import Signed
+from selective_sampling.problems.marsh import Marsh
+from selective_sampling.ravioli import Expert, follow, run_episode
+from selective_sampling.sage import Sampler
+
+
+class Replay:
+    """Shows the contexts in order, ``length`` to an episode, through one reused buffer."""
+
+    def __init__(self, contexts, length, truncates=False):
+        self.contexts, self.length, self.truncates = contexts, length, truncates
+        self.buffer, self.round = np.array(contexts[0]), 0
+
+    def show(self):
+        self.buffer[...] = self.contexts[self.round % len(self.contexts)]
+        return self.buffer
+
+    def reset(self, seed, options):
+        return self.show(), {}
+
+    def step(self, action):
+        self.round += 1
+        over = self.round % self.length == 0
+        return self.show(), float(action), over and not self.truncates, over and self.truncates, {}
+
+
+def eager():
+    table = [[0.5] * 5, [-0.5] * 5]
+    return Sampler(ConfidentModel(FiniteClass(Signed(), table), AnytimeRule()), always)
+
+
+@pytest.mark.parametrize("rule", [PaperRule(400), AnytimeRule(), FixedRule(20)], ids=type)
+@pytest.mark.parametrize("linear", [False, True])
+def test_a_horizon_of_one_is_sage(rule, linear):
+    rng = np.random.default_rng(0)
+    rounds = 2500 if isinstance(rule, PaperRule) else 500
+    if linear:
+        contexts = rng.choice([-1, 1], (rounds, 1)) * rng.uniform(0.9, 1, (rounds, 1))
+        function_class, truth = LinearClass(Signed(), 1), 0.98 * contexts[:, 0]
+    else:
+        table = 0.9 * np.array(list(product([-1, 1], repeat=2)))
+        contexts = rng.integers(2, size=rounds)
+        function_class, truth = FiniteClass(Signed(), table), table[1, contexts]
+    labels = Signed().sample(truth[:, None], rng)
+    sage, learner = (Sampler(ConfidentModel(function_class, rule)) for _ in range(2))
+    expected = interact(sage, contexts, labels.__getitem__)
+    env = Replay(contexts, 1)
+    expert = Expert(lambda _: labels[env.round])
+    episodes = [run_episode(env, [learner], expert) for _ in range(rounds)]
+    assert [episode.actions[0] for episode in episodes] == expected.actions.tolist()
+    assert [episode.queries[0] for episode in episodes] == expected.queries.tolist()
+    assert 0 < expert.questions == expected.queries.sum() < rounds
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        aggregation.mean,
+        aggregation.majority,
+        aggregation.most_confident,
+        aggregation.confident_mean(0.3),
+        aggregation.confident_majority(0.3),
+    ],
+)
+def test_one_expert_is_ravioli(rule):
+    env = Marsh(3, 0, wind=0.1)
+    # A symmetric class predicts scores of ±1e-17, whose sign a probability of ½ cannot hold.
+    classes = [FiniteClass(Signed(), env.finite_class(h)[0].table + 0.001) for h in range(3)]
+
+    def history(learner_for, expert):
+        models = [ConfidentModel(each, AnytimeRule()) for each in classes]
+        learners = [learner_for(model) for model in models]
+        episodes = [
+            run_episode(env, learners, expert, context=lambda cell: cell[1], seed=seed)
+            for seed in range(100)
+        ]
+        return np.array([[episode.actions, episode.queries] for episode in episodes])
+
+    alone = history(Sampler, env.expert(np.random.default_rng(1)))
+    panel = Expert.panel([env.expert(np.random.default_rng(1))])
+    assert np.array_equal(history(lambda model: Committee([model], rule), panel), alone)
+    assert 0 < panel.questions == alone[:, 1].sum() < 300
+
+
+def test_each_step_has_its_own_learner_and_plays_before_it_hears():
+    learners = [eager(), eager()]
+    env, expert = Replay(np.arange(2), 2), Expert(lambda observation: int(observation == 0))
+    assert run_episode(env, learners, expert).actions.tolist() == [0, 0]
+    assert run_episode(env, learners, expert).actions.tolist() == [1, 0]
+
+
+def test_a_shared_learner_carries_an_answer_to_the_next_step():
+    episode = run_episode(Replay(np.arange(3), 3), eager(), Expert(lambda _: 1))
+    assert episode.actions.tolist() == [0, 1, 1]
+    assert episode.observations == [0, 1, 2]
+    assert not episode.truncated
+
+
+def test_a_skipped_question_is_counted_and_teaches_nothing():
+    learner, expert = eager(), Expert(lambda _: None)
+    assert run_episode(Replay(np.arange(3), 3), learner, expert).queries.all()
+    assert expert.questions == 3
+    assert learner.decide(np.array([0])).margins == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("length", "truncates", "learners", "max_steps"),
+    [(2, True, None, None), (5, False, None, 2), (5, False, 2, None), (5, False, 4, 2)],
+)
+def test_an_episode_cut_short_says_so(length, truncates, learners, max_steps):
+    expert = Expert(lambda _: 1)
+    learners = [eager() for _ in range(learners)] if learners else eager()
+    env = Replay(np.arange(5), length, truncates)
+    assert run_episode(env, learners, expert, max_steps=max_steps).truncated
+    assert expert.questions == 2
+
+
+def test_a_demonstration_costs_a_question_a_step():
+    expert = Expert(lambda _: 1)
+    assert follow(Replay(np.arange(4), 4), expert).queries.sum() == expert.questions == 4
+    assert not follow(Replay(np.arange(4), 4), lambda _: 1).queries.any()
+
+
+def test_no_learners_and_no_steps_are_refused():
+    env, expert = Replay(np.arange(2), 2), Expert(lambda _: 1)
+    with pytest.raises(ValueError, match="number of learners"):
+        run_episode(env, [], expert)
+    with pytest.raises(ValueError, match="max_steps"):
+        run_episode(env, eager(), expert, max_steps=0)

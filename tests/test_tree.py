@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from gymnasium import wrappers
+from gymnasium.utils.env_checker import check_env
+from scipy import stats
+
+from selective_sampling.classes import FiniteClass
+from selective_sampling.confidence import AnytimeRule
+from selective_sampling.confident_model import ConfidentModel
+from selective_sampling.experiments import tree as methods
+from selective_sampling.links import Signed
+from selective_sampling.problems.tree import PathClass, Tree
+from selective_sampling.ravioli import Expert, follow
+
+
+@pytest.mark.parametrize("depth", [1, 5, 60])
+def test_it_is_a_gymnasium_environment_whose_policy_reaches_the_good_leaf(depth):
+    tree = Tree(depth, 0)
+    check_env(tree, skip_render_check=True)
+    assert len(follow(tree, tree.best_action).actions) == depth
+    assert tree.node == tree.good_leaf
+
+
+def test_a_tree_too_deep_is_refused():
+    with pytest.raises(ValueError, match="at most 60"):
+        Tree(61, 0)
+
+
+def test_rewards_and_answers_have_the_papers_chances():
+    tree = Tree(3, 0)
+    expert = tree.expert(0.75, np.random.default_rng(0))
+    tree.reset(seed=0)
+    for draw, chance in [
+        (lambda: follow(tree, tree.best_action).rewards.sum(), 0.75),
+        (lambda: follow(tree, lambda node: 1 - tree.best_action(node)).rewards.sum(), 0.5),
+        (lambda: expert(1) == tree.best_action(1), 0.75),
+    ]:
+        assert np.mean([draw() for _ in range(4000)]) == pytest.approx(chance, abs=0.035)  # 4.4σ
+
+
+@pytest.mark.parametrize("step", [0, 1, 3])
+@pytest.mark.parametrize("accuracy", [0.75, 0.5])
+def test_the_implicit_class_equals_the_table_of_all_paths(step, accuracy):
+    depth, nodes = 4, 2**step
+    table = np.full((2**depth, nodes), -0.5)
+    for path in range(2**depth):
+        table[path, path >> depth - step] = (path >> depth - step - 1 & 1) - 0.5
+    explicit = ConfidentModel(FiniteClass(Signed(), table), AnytimeRule(0.5))
+    implicit = ConfidentModel(PathClass(step), AnytimeRule(0.5))
+    rng, everywhere = np.random.default_rng(step), np.arange(nodes)
+    for node in rng.integers(min(nodes, 5), size=300):
+        label = int((node == 0) == (rng.random() < accuracy))
+        explicit.learn(node, label)
+        implicit.learn(node, label)
+        scores, widths = implicit.estimate(everywhere)
+        expected = explicit.estimate(everywhere)
+        np.testing.assert_allclose(scores, expected[0], atol=1e-9)
+        np.testing.assert_allclose(widths, expected[1], atol=1e-9)
+        assert implicit.psi == pytest.approx(explicit.psi)
+
+
+@pytest.mark.parametrize("method", [methods.dagger, methods.ravioli])
+def test_only_the_experts_answers_tell_a_learner_the_path(method):
+    """Given one tree's answers, a learner acts alike in any tree and under any rewards."""
+    source, other = Tree(6, 1), Tree(6, 2)
+    assert source.good_leaf != other.good_leaf
+    bribed = wrappers.TransformReward(Tree(6, 3), lambda reward: 100 - reward)
+    bribed.depth = 6
+
+    def history(env):
+        next_episode = method(env, source.expert(0.75, np.random.default_rng(0)))
+        return [next_episode() for _ in range(100)]
+
+    assert history(source) == history(other) == history(bribed)
+    assert history(other)[-1] == list(source.path.values())
+
+
+def test_answers_off_the_path_do_not_depend_on_the_path():
+    trees = [Tree(4, seed) for seed in range(100)]
+    assert len({tree.good_leaf for tree in trees}) == 16
+    for node in range(2, 16):
+        assert len({tree.best_action(node) for tree in trees if node not in tree.path}) == 1
+
+
+@pytest.mark.parametrize("cloning", [True, False])
+def test_the_binomial_shortcuts_have_the_law_of_the_real_episodes(cloning):
+    rng, runs, trials = np.random.default_rng(0), 500, 3 if cloning else 20
+    attempt = methods.cloning_attempt if cloning else methods.roll_out_attempt
+    played = drawn = 0
+    for _ in range(runs):
+        tree = Tree(5 if cloning else 2, rng)
+        tree.reset(seed=int(rng.integers(2**32)))
+        expert = tree.expert(0.75, rng)
+        if cloning:
+            plan = follow(tree, methods.clone(tree, expert, trials)).actions.tolist()
+        else:
+            plan = methods.compare_roll_outs(tree, expert, trials)
+        right, questions = attempt(tree, 0.75, trials, rng)
+        assert questions == expert.questions
+        played, drawn = played + (plan == list(tree.path.values())), drawn + right
+    assert 0.2 < played / runs < 0.95
+    # Fails falsely for one seed in a thousand.
+    assert stats.fisher_exact([[played, runs - played], [drawn, runs - drawn]]).pvalue > 1e-3
+
+
+def test_one_noiseless_demonstration_is_enough():
+    tree = Tree(50, 0)
+    expert = Expert(tree.best_action)
+    follow(tree, methods.clone(tree, expert, 1))
+    assert (tree.node, expert.questions) == (tree.good_leaf, 50)
