@@ -1,0 +1,60 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from selective_sampling.experiments.star import Informed, passive
+from selective_sampling.interaction import interact
+from selective_sampling.problems.star import Star
+
+
+def test_divergences_match_scipy_and_the_closed_form():
+    star = Star(4, 0.5, leak=0.1)
+    chance = (1 + star.table[1, 1]) / 2
+    assert star.divergences()[0, 0] == pytest.approx(0.5 * np.log(3))
+    assert star.divergences()[0, 1] == pytest.approx(
+        stats.entropy([0.75, 0.25], [chance, 1 - chance])
+    )
+    assert np.linalg.norm(star.table[1, 1:] - star.table[0, 1:]) == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("target", [0, 1])
+def test_exact_expectations_match_the_loop_on_every_possible_stream(target):
+    star, rounds = Star(2, 0.7, leak=0.2), 5
+    queries = regret = 0.0
+    for stream in product(product(range(2), range(2)), repeat=rounds):
+        contexts, labels = np.array(stream).T
+        chance = np.prod((1 + (2 * labels - 1) * star.table[target, contexts]) / 4)
+        played = interact(Informed(star, rounds, 2), contexts, labels.__getitem__)
+        queries += chance * played.queries.sum()
+        regret += chance * star.regret(target, contexts, played.actions)
+    expected = Informed(star, rounds, 2).expected()
+    assert regret == pytest.approx(expected["regret if f_i" if target else "regret if f*"])
+    assert target or queries == pytest.approx(expected["queries"])
+
+
+def test_passive_learning_matches_binomial_tails():
+    star, budget = Star(4, 0.3), 60
+    threshold = Informed(star, 10**9, 1).flip_below
+    seen = np.arange(budget + 1)
+    most_ones = np.ceil((seen + threshold) / 2) - 1  # that still make it play 0
+    missed = stats.binom.sf(most_ones, seen, 0.35)
+    false_alarm = stats.binom.cdf(most_ones, seen, 0.65)
+    expected = stats.binom.pmf(seen, budget, 1 / 4) @ (missed + 3 * false_alarm)
+    assert passive(star, 10**9, budget)["regret if f_i"] == pytest.approx(expected, rel=1e-5)
+    assert passive(star, 1000, 0)["regret if f_i"] == pytest.approx(1)
+
+
+def test_the_bound_holds_and_is_nearly_met():
+    for size, margin, patience in product([4, 32], [0.1, 0.5], [1, 4, 20]):
+        star = Star(size, margin)
+        result = Informed(star, 10**9, patience).expected()
+        bound = star.fewest_queries(max(result["regret if f*"], result["regret if f_i"]))
+        assert bound <= result["queries"] * (1 + 1e-6)
+        assert patience != 4 or size == 4 or bound > 0.75 * result["queries"]
+
+
+def test_refuses_a_family_without_the_margin():
+    with pytest.raises(ValueError, match="leak"):
+        Star(4, 0.2, leak=0.15)
