@@ -11,6 +11,7 @@ from .checks import Array, positive, whole_number
 from .classes import LinearClass
 from .confidence import AnytimeRule, PaperRule
 from .confident_model import ConfidentModel
+from .ellipsoid import MAX_DIMENSION
 from .interaction import LARGEST_BLOCK, interact
 from .labels import Labels
 from .links import Link, Signed, Softmax
@@ -20,6 +21,7 @@ from .sage import Decisions, Model, Sampler
 from .tuned import KERNELS, LARGEST_MEMORY, RADIUS, KernelModel, RidgeModel, check_row_size
 
 AGGREGATION_RULES = {"mean": mean, "majority": majority, "most confident": most_confident}
+AWAITED = 2 / 3  # a context waits when open questions will remove this much of its variance
 BLIND_QUESTIONS = 25  # per class, without an answer, while fewer than two classes have been seen
 
 
@@ -124,8 +126,8 @@ class Sage:
         )
         self._labellers = whole_number("labellers", labellers, 1)
         if not isinstance(aggregate, Rule):
-            aggregate = AGGREGATION_RULES[_one_of("aggregate", aggregate, AGGREGATION_RULES)]
-        self._aggregate = aggregate
+            _one_of("aggregate", aggregate, AGGREGATION_RULES)
+        self._aggregate = aggregate  # a name stays a name, so that the learner can be pickled
         self._tuned = _one_of("rule", rule, ["tuned", "anytime", "paper"]) == "tuned"
         self._radius = RADIUS * positive("caution", caution)
         self._kernel = _one_of(
@@ -146,7 +148,9 @@ class Sage:
             self._confidence = PaperRule(horizon, delta / labellers)
         self._columns: Columns | None = None
         self._models: list[Any] = []  # one for each labeller, once the dimension is known
-        self._seen: set[int] = set()
+        self._seen: list[set[int]] = [set() for _ in range(labellers)]
+        self._answers = 0
+        self._blind = self._tuned
         self._rounds = 0
         self._open_changed = False
 
@@ -268,6 +272,11 @@ class Sage:
     def _new_model(self, dimension: int) -> Model:
         n_classes = len(self._labels.classes)
         if not self._tuned:
+            if dimension > MAX_DIMENSION:
+                raise ValueError(
+                    f"dimension {dimension:,} is too large for this rule's d×d state (at most "
+                    f'{MAX_DIMENSION:,}). Use rule="tuned", which has none, or fewer features'
+                )
             link = Signed() if n_classes == 2 else Softmax(n_classes, self._norm_bound)
             return ConfidentModel(LinearClass(link, dimension, self._norm_bound), self._confidence)
         if self._kernel == "linear":
@@ -290,16 +299,16 @@ class Sage:
             self._open_changed = False
         paced = not isinstance(pace, float) or pace != 1
         models = [_Paced(model, pace) for model in self._models] if paced else self._models
-        learner = Sampler(models[0]) if len(models) == 1 else Committee(models, self._aggregate)
-        decisions = learner.decide(rows)
+        if len(models) == 1:
+            decisions = Sampler(models[0]).decide(rows)
+        else:
+            rule = self._aggregate
+            rule = AGGREGATION_RULES[rule] if isinstance(rule, str) else rule
+            decisions = Committee(models, rule).decide(rows)
         if self._blind:
             size = rows.shape[0]
             return decisions._replace(queries=np.ones(size, bool), widths=np.full(size, np.inf))
         return decisions._replace(widths=decisions.widths / pace) if paced else decisions
-
-    @property
-    def _blind(self) -> bool:
-        return self._tuned and len(self._seen) < 2
 
     def _decide(self, rows: Rows, now: int) -> Decisions:
         """Decide on rows from round ``now``. The result is good up to its first query."""
@@ -314,10 +323,18 @@ class Sage:
             decisions.queries[:] = False
         elif questions.open:
             for index in np.flatnonzero(decisions.queries):
-                if not questions.is_open(rows[index : index + 1]):
+                if not self._already_asked(rows[index : index + 1]):
                     break
                 decisions.queries[index] = False
         return decisions
+
+    def _already_asked(self, row: Rows) -> bool:
+        """A narrower width alone would not stop a burst of near copies whose margin is zero."""
+        if self._questions.is_open(row):
+            return True
+        if self._blind or not self._tuned:
+            return False
+        return any(model.awaited(row)[0] > AWAITED for model in self._models)
 
     def _blind_limit(self) -> int:
         limit, budget = BLIND_QUESTIONS * len(self._labels.classes), self._questions.budget
@@ -328,10 +345,15 @@ class Sage:
         self._open_changed = True
 
     def _learn(self, row: Rows, numbers: list[int | None]) -> None:
-        for model, number in zip(self._models, numbers, strict=True):
+        for model, seen, number in zip(self._models, self._seen, numbers, strict=True):
             if number is not None:
                 model.learn(row if self._tuned else row[0], number)
-                self._seen.add(number)
+                seen.add(number)
+        self._answers += 1
+        if self._blind:
+            # Wait for two classes from every labeller, but not for ever from a silent one.
+            enough = all if self._answers < BLIND_QUESTIONS else any
+            self._blind = not enough(len(seen) > 1 for seen in self._seen)
         self._questions.answer(row)
         self._open_changed = True
 

@@ -19,20 +19,18 @@ from .links import Identity
 from .rows import WIDEST_DENSE, Rows, dense, stack
 from .scaling import ColumnStatistics
 
-RADIUS = 0.45
+RADIUS = 0.375
 GROWTH = 1.25  # rebuild when the labels have grown by this factor,
 LONGEST_WAIT = 2000  # or by this number,
-FAR = 400.0  # or when a labelled context is this far out, in squared scaled units
+FAR = 400.0  # or on a class's first label, or on a context this far out in squared scaled units
 LARGEST_STATE = 2**27  # numbers in any one array: a gigabyte
 LARGEST_MEMORY = 4096
-RIDGES = 0.05 * 2.0 ** np.arange(9)
+RIDGES = 0.05 * 2.0 ** np.arange(9)  # a kernel model chooses among these at each rebuild
 LINEAR_RIDGE = 0.2
-BANDWIDTH = 2.0
-EVIDENCE = 1.0
 
 Kernel = Callable[[Array], Array]  # of squared distances, with value 1 at 0
 KERNELS: dict[str, Kernel] = {
-    "laplace": lambda squared: np.exp(np.sqrt(squared) * (-1 / BANDWIDTH)),
+    "laplace": lambda squared: np.exp(np.sqrt(squared) * -0.5),
     "gaussian": lambda squared: np.exp(squared * -0.5),
 }
 
@@ -52,7 +50,7 @@ class TunedModel(ABC):
         self.link = Identity(n_classes)
         self.radius = radius
         self.count = 0
-        self.origin, self.weights = np.zeros((2, dimension))
+        self.origin, self.weights, self._centre = np.zeros((3, dimension))
         self._statistics = ColumnStatistics(dimension, n_classes)
         self._next_rebuild = 1
         self.expect([])
@@ -68,23 +66,28 @@ class TunedModel(ABC):
             variances = variances - self._explained_by_pending(points, whitened)
         # Whatever probability the fit leaves over is shared out evenly.
         scores = fitted + (1 - fitted.sum(axis=1, keepdims=True)) / n_classes
-        return scores, self.radius * np.sqrt(np.maximum(variances, 0))
+        return scores, self.radius * self.wariness() * np.sqrt(np.maximum(variances, 0))
 
     def learn(self, context: Rows, label: int) -> None:
         row = context.reshape(1, -1)
         if self.count == 0:
             self.origin = dense(row)[0].copy()
         row = self._shift(row)
-        point = self._scale(row)
+        values = dense(row)[0]
+        novel = (
+            self._statistics.class_counts[label] == 0
+            or _squared_norms(values * self.weights - self._centre) > FAR
+        )
         self.count += 1
-        self._statistics.add(dense(row)[0], label)
+        self._statistics.add(values, label)
         self._record(row, label)
-        if self.count >= self._next_rebuild or _squared_norms(point)[0] > FAR:
+        if self.count >= self._next_rebuild or novel:
             self._next_rebuild = min(int(self.count * GROWTH) + 1, self.count + LONGEST_WAIT)
             self.weights = self._statistics.weights(self.origin)
+            self._centre = self._statistics.mean * self.weights
             self._rebuild()
         else:
-            self._update(point, label)
+            self._update(self._scale(row), label)
         self._conditioner = None
 
     def expect(self, pending: list[Rows]) -> None:
@@ -92,9 +95,21 @@ class TunedModel(ABC):
         self._pending = pending
         self._conditioner = None
 
+    def awaited(self, contexts: Rows) -> Array:
+        """The share of the variance at each context that the pending answers will remove."""
+        if self.count == 0 or not self._pending:
+            return np.zeros(contexts.shape[0])
+        points = self._scale(self._shift(contexts))
+        whitened, _, variances = self._posterior(points)
+        return self._explained_by_pending(points, whitened) / variances
+
     def add_class(self) -> None:
         self.link = Identity(self.link.n_actions + 1)
         self._statistics.add_class()
+
+    def wariness(self) -> float:
+        """A factor on the radius."""
+        return 1.0
 
     def _explained_by_pending(self, points: Rows, whitened: Array) -> Array:
         if self._conditioner is None:
@@ -152,12 +167,16 @@ class RidgeModel(TunedModel):
         super().__init__(n_classes, dimension, radius)
         self.ridge = LINEAR_RIDGE
         self._gram = np.zeros((dimension + 1, dimension + 1))
-        self._centre = np.zeros(dimension)
         self._coefficients = np.zeros((dimension + 1, n_classes))
 
     def add_class(self) -> None:
         super().add_class()
         self._coefficients = np.pad(self._coefficients, ((0, 0), (0, 1)))
+
+    def wariness(self) -> float:
+        """A line can ignore a rare class and look sure of it, so lopsided labels widen the set."""
+        second, first = np.sort(self._statistics.class_counts)[-2:]
+        return float(max(first, 1) / max(second, 1)) ** 0.5 * (1 + 2 / max(second, 1))
 
     def _features(self, points: Array) -> Array:
         return np.concatenate([points - self._centre, np.ones((len(points), 1))], axis=1)
@@ -176,11 +195,13 @@ class RidgeModel(TunedModel):
 
     def _rebuild(self) -> None:
         statistics = self._statistics
-        self._centre = statistics.mean * self.weights
-        to_features = sparse.diags_array(np.append(self.weights, 1.0)).tolil()
-        to_features[:-1, -1] = -self._centre
-        gram = to_features @ (to_features @ self._gram).T
-        sums = to_features @ np.vstack([statistics.class_sums.T, statistics.class_counts])
+        factors, centre = np.append(self.weights, 1.0), np.append(self._centre, 0.0)
+
+        def rescale(sums: Array) -> Array:
+            return factors[:, None] * sums - np.outer(centre, sums[-1])
+
+        gram = rescale(rescale(self._gram).T)
+        sums = rescale(np.vstack([statistics.class_sums.T, statistics.class_counts]))
         self._root = _inverse_root(gram + self.ridge * np.eye(len(gram)))
         self._coefficients = self._root @ (self._root.T @ sums)
 
@@ -311,7 +332,8 @@ def _likeliest_ridge(spectrum: Array, axes: Array, votes: Array) -> float:
     variances = spectrum + RIDGES[:, None]
     misfit = (_squared_norms(axes.T @ centred) / variances).sum(axis=1) + scatter / RIDGES
     volume = np.log(variances).sum(axis=1) + (counts.sum() - len(counts)) * np.log(RIDGES)
-    cost = counts.sum() * np.log(misfit + 1e-12) + volume + EVIDENCE * np.arange(len(RIDGES))
+    # The last term is a prior for small ridges: queried labels look noisier than the stream is.
+    cost = counts.sum() * np.log(misfit + 1e-12) + volume + np.arange(len(RIDGES))
     return float(RIDGES[cost.argmin()])
 
 

@@ -19,7 +19,7 @@ RIVER_LOADERS = {
     "bananas": "Bananas",
     "shuttle": "Shuttle",
 }
-LONGEST = 5000  # longer data sets are sampled, which keeps the slowest peers affordable
+LONGEST = 2500  # longer data sets are sampled, which keeps the slowest peers affordable
 
 
 @cache
