@@ -25,7 +25,7 @@ def trained(model, X, y):
 
 
 def linear_features(model, X):
-    return np.c_[(X - model.origin) * model.weights - model._centre, np.ones(len(X))]
+    return np.c_[(X - model.origin) * model.weights - model.centre, np.ones(len(X))]
 
 
 def shared_out(fit):

@@ -61,7 +61,7 @@ class Questions:
         return [row for _, row in islice(reversed(self.open.values()), REMEMBERED)]
 
     def pace(self, now: int, size: int) -> Array | float:
-        """The factor on the next ``size`` widths, which falls when spending runs ahead of plan.
+        """The factor on the next ``size`` widths: the budget left, over what the plan leaves.
 
         A label is worth the rounds that remain, so the plan spends at a rate that falls linearly
         to zero at the horizon. With no horizon, the bar rises as the budget drains.
@@ -71,9 +71,8 @@ class Questions:
         left = 1 - self.spent / self.budget
         if self.horizon is None:
             return left**0.5
-        remaining = self.horizon - now - np.arange(size)
-        planned = (np.maximum(remaining, 1) / self.horizon) ** 2
-        return np.minimum((left / planned) ** 2, BOLDEST)
+        remaining = np.maximum(self.horizon - now - np.arange(size), 1)
+        return np.minimum(left * (self.horizon / remaining) ** 2, BOLDEST)
 
 
 def _key(row: Rows) -> bytes:

@@ -50,7 +50,7 @@ class TunedModel(ABC):
         self.link = Identity(n_classes)
         self.radius = radius
         self.count = 0
-        self.origin, self.weights, self._centre = np.zeros((3, dimension))
+        self.origin, self.weights, self.centre = np.zeros((3, dimension))
         self._statistics = ColumnStatistics(dimension, n_classes)
         self._next_rebuild = 1
         self.expect([])
@@ -76,7 +76,7 @@ class TunedModel(ABC):
         values = dense(row)[0]
         novel = (
             self._statistics.class_counts[label] == 0
-            or _squared_norms(values * self.weights - self._centre) > FAR
+            or _squared_norms(values * self.weights - self.centre) > FAR
         )
         self.count += 1
         self._statistics.add(values, label)
@@ -84,7 +84,7 @@ class TunedModel(ABC):
         if self.count >= self._next_rebuild or novel:
             self._next_rebuild = min(int(self.count * GROWTH) + 1, self.count + LONGEST_WAIT)
             self.weights = self._statistics.weights(self.origin)
-            self._centre = self._statistics.mean * self.weights
+            self.centre = self._statistics.mean * self.weights
             self._rebuild()
         else:
             self._update(self._scale(row), label)
@@ -179,7 +179,7 @@ class RidgeModel(TunedModel):
         return float(max(first, 1) / max(second, 1)) ** 0.5 * (1 + 2 / max(second, 1))
 
     def _features(self, points: Array) -> Array:
-        return np.concatenate([points - self._centre, np.ones((len(points), 1))], axis=1)
+        return np.concatenate([points - self.centre, np.ones((len(points), 1))], axis=1)
 
     def _posterior(self, points: Rows) -> tuple[Array, Array, Array]:
         features = self._features(points)
@@ -195,7 +195,7 @@ class RidgeModel(TunedModel):
 
     def _rebuild(self) -> None:
         statistics = self._statistics
-        factors, centre = np.append(self.weights, 1.0), np.append(self._centre, 0.0)
+        factors, centre = np.append(self.weights, 1.0), np.append(self.centre, 0.0)
 
         def rescale(sums: Array) -> Array:
             return factors[:, None] * sums - np.outer(centre, sums[-1])
