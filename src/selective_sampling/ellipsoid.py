@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg.blas import dgemm
 
 from .checks import Array, finite_array, positive
 from .least_squares import LeastSquares, Spectrum
@@ -48,7 +49,8 @@ class CutEllipsoid:
 
     def _merge(self, nu: Array) -> tuple[Array, Array]:
         """The merged ellipsoid: its inverse shape 1/(aᵢ + ν), and its squared radius."""
-        inverse = 1 / (self.spectrum.eigenvalues + nu[..., None])
+        inverse = self.spectrum.eigenvalues + nu[..., None]
+        np.reciprocal(inverse, out=inverse)
         room = (self.norm_bound or 0.0) ** 2 - inverse @ self.spectrum.explained
         return inverse, np.maximum(self._slack + nu * room, 0)
 
@@ -59,8 +61,12 @@ class CutEllipsoid:
         if not self._is_cut:
             return self._reach_without_ball(x, p)
         fits, shapes = self._on_grid
-        on_grid = np.sqrt((x * x) @ shapes)
-        on_grid += _offset((x @ fits).reshape(len(x), len(GRID), -1), p)
+        on_grid = (x * x) @ shapes
+        np.sqrt(on_grid, out=on_grid)
+        if p is None:  # on_grid += x @ fits, without a second large array
+            on_grid = dgemm(1.0, fits.T, x.T, beta=1.0, c=on_grid.T, overwrite_c=True).T
+        else:
+            on_grid += _offset((x @ fits).reshape(len(x), len(GRID), -1), p)
         return minimise(
             lambda rows, t: self.bounds(x[rows], None if p is None else p[rows], self._nu(t)),
             on_grid,

@@ -11,12 +11,12 @@ import numpy as np
 from .checks import Array
 
 GRID, STEP = np.linspace(-3, 3, 129, retstep=True)
-TOLERANCE = 1e-8  # relative to the function's size
+TOLERANCE = 2e-8  # relative to the function's size
 
-_NEIGHBOURS = np.arange(-2, 3)
-# Five values give the first three Taylor coefficients of the quartic through them.
-_TAYLOR = np.linalg.inv(np.vander(_NEIGHBOURS, increasing=True))[1:4].T
-_PROBE = np.array([-1, 0, 1]) * STEP / 500
+# For each grid point, the five nearest; their values give the derivative of a quartic through them.
+_AROUND = np.clip(np.arange(len(GRID)), 2, len(GRID) - 3)[:, None] + np.arange(-2, 3)
+_DERIVATIVE = np.linalg.inv(np.vander(np.arange(-2, 3), increasing=True))[1:] * np.c_[1:5]
+_PROBES = GRID[_AROUND[:, 2], None] + np.array([-1, 0, 1]) * STEP / 400
 _ZOOM = np.linspace(-1, 1, 17)
 
 
@@ -27,20 +27,17 @@ def minimise(evaluate: Callable[[Any, Array], Array], on_grid: Array) -> Array:
     Every result is a value that the function takes, so it never falls below the true minimum.
     """
     best = on_grid.argmin(axis=1)
-    middle = np.minimum(np.maximum(best, 2), len(GRID) - 3)
-    around = on_grid[np.arange(len(best))[:, None], middle[:, None] + _NEIGHBOURS]
-    slope, bend, twist = (around @ _TAYLOR).T
-    size = np.abs(around[:, 2]) + 1e-100
-    bend = np.maximum(bend, 1e-15 * size)
-    shift = slope / (-2 * bend)
-    shift -= 1.5 * twist / bend * shift * shift
-    guess = GRID[middle] + STEP * np.minimum(np.maximum(shift, -2), 2)
+    around = on_grid[np.arange(len(best)), _AROUND[best].T]
+    size = np.abs(around[2]) + 1e-100
+    derivative = _DERIVATIVE @ around
+    a, _, b, c = derivative / np.maximum(derivative[1], 1e-15 * size)
+    root = a * (a * (a * (c - 2 * b * b) - b) - 1)  # of a + u + bu² + cu³, by series reversion
+    shift = STEP * np.minimum(np.maximum(root, -2), 2)
 
-    left, minima, right = evaluate(slice(None), guess[:, None] + _PROBE).T
-    # A point below both of its close neighbours, and by little, is at the valley's floor.
-    on_slope = np.minimum(left, right) < minima - 1e-13 * size
-    at_corner = np.maximum(left, right) > minima + 20 * TOLERANCE * size
-    (rows,) = (on_slope | at_corner).nonzero()
+    left, minima, right = evaluate(slice(None), _PROBES[best] + shift[:, None]).T
+    # Done where the function is smooth and a Newton step would gain next to nothing.
+    slope, bend = (right - left) / size, np.abs(left + right - 2 * minima) / size
+    (rows,) = ((slope * slope > 8 * TOLERANCE * bend + 1e-22) | (bend > 30 * TOLERANCE)).nonzero()
     if len(rows):
         minima[rows] = _zoom(evaluate, rows, GRID[best[rows]], size[rows])
     return minima

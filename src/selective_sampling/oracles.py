@@ -1,5 +1,6 @@
 """Online regression oracles (§2): they predict scores, then learn from a label."""
 
+from abc import ABC, abstractmethod
 from typing import Any, Protocol
 
 import numpy as np
@@ -53,7 +54,7 @@ class Aggregating:
         return np.log(len(self.regrets)) / self.link.mixability
 
 
-class LinearOracle:
+class LinearOracle(ABC):
     """What the two linear oracles share: least squares on the link's working responses.
 
     The square loss is its own quadratic, so ``regret`` is exact for it. For the logistic loss the
@@ -68,8 +69,11 @@ class LinearOracle:
         self.squared_error = 0.0
         self.curvature = link.strong_convexity / (2 * link.psi_scale)
 
-    def predict(self, contexts: Array) -> Array:
-        raise NotImplementedError
+    @abstractmethod
+    def predict(self, contexts: Array) -> Array: ...
+
+    @abstractmethod
+    def regret_bound(self, horizon: int) -> float: ...
 
     def learn(self, context: Array, label: int) -> None:
         scores = self.predict(context[None])[0]
