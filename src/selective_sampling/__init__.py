@@ -6,6 +6,7 @@ The submodules follow the paper and the book, and may change with them.
 
 from .complexity import eluder_dimension
 from .ellipsoid import linear_width
+from .imitation import Imitation, imitate
 from .stream import Decision, Sage
 
-__all__ = ["Decision", "Sage", "eluder_dimension", "linear_width"]
+__all__ = ["Decision", "Imitation", "Sage", "eluder_dimension", "imitate", "linear_width"]
