@@ -144,7 +144,7 @@ def train(
         "returns": np.stack(returns, axis=1),
         "final": play(policy_of(weights[-1]), FINAL_EPISODES)[1].sum(axis=0),
         "weights": np.stack(weights, axis=1),
-        "states": states,
+        "states": states * played[..., None],
         "played": played,
         "asked": asked,
     }

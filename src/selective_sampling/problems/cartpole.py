@@ -57,7 +57,8 @@ def roll_out(policy: Policy, states: Array) -> tuple[Array, Array]:
     Time is the first axis of both, so the returns are ``played.sum(axis=0)``.
     """
     alive = np.ones(states.shape[:-1], dtype=bool)
-    visited, played = [], []
+    visited: list[Array] = []
+    played: list[Array] = []
     while len(visited) < HORIZON and alive.any():
         visited.append(states)
         played.append(alive)
