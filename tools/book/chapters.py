@@ -1,12 +1,11 @@
 """Where the chapters are, and the two halves of each."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import jupytext
 import nbformat
 import yaml
+from nbformat.v4 import new_notebook
 
 ROOT = Path(__file__).resolve().parents[2]
 BOOK = ROOT / "book"
@@ -47,8 +46,13 @@ def code_cells(notebook: nbformat.NotebookNode) -> list[nbformat.NotebookNode]:
 def pair(name: str) -> None:
     """Bring the older half up to date with the newer, and clear the notebook's outputs."""
     script, notebook = BOOK / f"{name}.py", BOOK / f"{name}.ipynb"
-    if notebook.exists() and not halves_agree(name):
-        subprocess.run([sys.executable, "-m", "jupytext", "--quiet", "--sync", script], check=True)
+    edited = notebook.exists() and notebook.stat().st_mtime > script.stat().st_mtime
+    if edited and not halves_agree(name):
+        bare = {"notebook_metadata_filter": "-all", "cell_metadata_filter": "tags,-all"}
+        cells = nbformat.read(notebook, 4).cells
+        jupytext.write(
+            new_notebook(cells=cells, metadata={"jupytext": bare}), script, fmt="py:percent"
+        )
     nbformat.write(read_chapter(name), notebook)
 
 
