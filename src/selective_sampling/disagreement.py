@@ -57,7 +57,7 @@ def disagreement_under(
     order = np.argsort(-reach, axis=1)
     levels = np.take_along_axis(reach, order, axis=1)
     values = (levels * BELOW > gap**2) * levels * weights[order].cumsum(axis=1) / radii[:, None]
-    ball, rank = np.unravel_index(values.argmax(), values.shape)
+    ball, rank = np.argwhere(values >= values.max() * BELOW)[0]  # the smallest ball wins a tie
     if values[ball, rank] < BELOW:
         return Disagreement(1.0, weights, gap, radius, np.zeros(len(weights), dtype=bool))
     level = levels[ball, rank]
@@ -94,7 +94,7 @@ def disagreement_coefficient(table: ArrayLike, target: int, gap: float, radius: 
         upper[i:] = np.minimum(upper[i:], bound * levels[i:] / levels[i])  # regions shrink with ε
         if mass.any():
             found = disagreement_under(table, target, mass / mass.sum(), gap, radius)
-            best = max(best, found, key=lambda witness: witness.value)
+            best = found if found.value * BELOW > best.value else best
     return Bracket(best, float(upper.max(initial=best.value)))
 
 

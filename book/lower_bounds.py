@@ -1,0 +1,537 @@
+# %% [markdown]
+# # Lower bounds: what every learner must ask
+#
+# The bounds on SAGE's queries grow with the complexity of the class and with one over the squared
+# margin. Is that SAGE's fault? The paper shows that it is not (§3.2 and Appendix E.6). On some
+# problems, any learner with small regret must ask about that often. We build those problems,
+# follow the argument with its numbers, and see how near real learners come.
+#
+# A lower bound speaks of *all* learners, so a simulation can illustrate it but never prove it. The
+# proof is the argument below. The runs could only have refuted it.
+
+# %% tags=["hide-input"]
+import numpy as np
+
+from selective_sampling.book import (
+    COLORS,
+    PALETTE,
+    band,
+    bootstrap,
+    claim,
+    figure,
+    near,
+    over_seeds,
+    panels,
+    say,
+    seeds,
+    show_source,
+    sweep,
+    table,
+)
+from selective_sampling.complexity import margin_star
+from selective_sampling.confidence import AnytimeRule
+from selective_sampling.experiments.star import Informed, passive, trade
+from selective_sampling.problems.star import Star, divergence
+from selective_sampling.problems.tables import points
+
+# %%
+SIZE, MARGIN = 8, 0.5  # m and ζ
+SIZES = [4, 8, 12, 16]
+MARGINS = [0.25, 0.35, 0.5, 0.7]
+SMALL_REGRET = 1 / 64  # in units of ζT/m
+SEEDS = seeds(20)
+
+# %% [markdown]
+# ## A needle in a haystack
+#
+# There are two actions, and scores are signed: the label is 1 with probability $(1+f(x))/2$.
+# Imagine $m$ contexts on which action 1 is better by a margin $\zeta$, except that at one of them
+# it *may* be worse. Labels at one context say almost nothing about another. To be sure that there
+# is no exception, a learner must check every context, and each check takes about $1/\zeta^2$ noisy
+# labels. The star number is the largest such haystack that a class contains.
+#
+# ```{prf:definition} Star number (reconstructed; Definition 3)
+# :label: def-star
+# For $\beta<\zeta/2$, $\mathfrak s(\mathcal F,\zeta,\beta)$ is the largest $m$ for which there are
+# a target $f^*\in\mathcal F$ and contexts $x_1,\dots,x_m$ with $|f^*(x_i)|>\zeta$, such that each
+# $x_i$ has an $f_i\in\mathcal F$ that
+#
+# 1. hides elsewhere: $\sum_{j\ne i}(f_i(x_j)-f^*(x_j))^2<\beta^2$;
+# 2. has the opposite sign at $x_i$, with $|f_i(x_i)|\ge\zeta/2$;
+# 3. is not obvious there: $|f_i(x_i)-f^*(x_i)|\le4\zeta$.
+#
+# The constant 4 is ours.
+# ```
+#
+# In our family $f^*$ is $\zeta$ everywhere and $f_i(x_i)=-\zeta$. On the other contexts $f_i$
+# *leaks*: it differs from $f^*$ by nearly all that the theorem below allows. The definition wants
+# a margin strictly above its $\zeta$, so we check it at $0.99\,\zeta$.
+
+
+# %%
+def allowed_scale(size, margin):
+    """The β of Theorem 3."""
+    return 0.99 * margin / np.sqrt(max(size, 16))
+
+
+def family(size, margin):
+    return Star(size, margin, leak=0.99 * allowed_scale(size, margin))
+
+
+def horizon(star):
+    """Long enough for a learner to find the flip early in the run."""
+    return round(512 * star.size / star.margin**2)
+
+
+star = family(SIZE, MARGIN)
+
+# %% tags=["hide-input"]
+fig, (left, right) = panels(2)
+positions, shown = np.arange(1, SIZE + 1), 3
+left.plot(positions, star.table[0], "o-", color=COLORS["bound"], label="$f^*$")
+left.plot(positions, star.table[shown], "s--", color=PALETTE["wine"], label=f"$f_{shown}$")
+left.axhline(0, color="lightgrey", linewidth=1)
+left.set(xlabel="context $x_j$", ylabel="signed score", xticks=positions)
+left.legend()
+right.bar(positions, star.divergences()[shown - 1], color=PALETTE["wine"], log=True)
+right.set(xlabel="context $x_j$", ylabel="nats per label", xticks=positions, ylim=(1e-4, 1))
+figure(
+    fig,
+    "lower-bounds-family",
+    caption=f"""The target and one of its {SIZE} rivals (left), and the evidence against that rival
+    in one label (right, on a logarithmic axis). Nearly all of it is at the flipped context.""",
+    alt="A flat target and a rival that dips below zero once; a bar chart with one tall bar.",
+    data={"divergences": star.divergences()[shown - 1]},
+)
+
+# %% tags=["remove-input"]
+SETTINGS = sorted({(size, MARGIN) for size in SIZES} | {(SIZE, margin) for margin in MARGINS})
+star_numbers = [
+    margin_star(family(size, margin).table, 0.99 * margin, allowed_scale(size, margin)).size
+    for size, margin in SETTINGS
+]
+claim(
+    "theorem-3-star-number",
+    section="§3.2",
+    statement="Our family on m contexts has star number m, at the scale that Theorem 3 requires.",
+    test=f"An exact search over all targets, for each (m, ζ) in {SETTINGS}.",
+    measured={"star numbers": star_numbers},
+    holds=star_numbers == [size for size, _ in SETTINGS],
+    ours=True,
+)
+
+# %% [markdown]
+# ## The bound
+#
+# Let the contexts be uniform on the star for $T$ rounds. A learner that never asks and follows
+# $f^*$ is wrong on one context in $m$ when some $f_i$ is true, so its regret is $\zeta T/m$. We
+# use that as the unit, and write $r$ for regret divided by $\zeta T/m$.
+#
+# ```{prf:theorem} Queries are necessary (reconstructed; Theorem 3)
+# :label: thm-lower-bound
+# Let $m=\mathfrak s(\mathcal F,\zeta,\beta)$, with $\beta^2\le\min(\zeta^2/m,\ \zeta^2/16)$.
+# Suppose that a learner has expected regret at most $\zeta T/(64m)$ on every instance of margin
+# $\zeta/2$. Then on some instance of margin $\zeta$, its expected number of queries is
+#
+# $$\mathbb E N_T=\Omega\big(m/\zeta^2\big).$$
+# ```
+#
+# The paper draws the truth from a prior, $f^*$ with probability $\tfrac12$ and otherwise a random
+# $f_i$, and applies Fano's inequality. We take a nearby route that keeps every constant, so that
+# there is a curve to plot. It uses the Kullback–Leibler divergence between two coins,
+#
+# $$\mathrm{kl}(p,q)=p\log\frac pq+(1-p)\log\frac{1-p}{1-q}.$$
+#
+# **Step 1: evidence comes only from labels.** The contexts have the same law under $f^*$ and $f_i$.
+# So the divergence between the two laws of the whole run is a sum over the queries, each adding a
+# bar of the figure above. Averaged over $i$, one query adds $\kappa$, the mean height of the bars.
+# This is about $2\zeta^2/m$, because a label is informative about one rival in $m$.
+#
+# **Step 2: low regret needs different behaviour.** Pick a round at random, and ask whether the
+# learner would play action 0 at $x_i$. Suppose that its regret is at most $r$ under $f^*$, and at
+# most $r$ on average over the $f_i$. Averaged over $i$, the answer is then yes with probability at
+# most $r/m$ under $f^*$, and at least $1-r$ under $f_i$.
+#
+# **Step 3: behaviour cannot differ by more than the evidence.** That answer is a coin computed from
+# the run, and computing cannot increase a divergence. Since $\mathrm{kl}$ is convex, we may average
+# over $i$.
+#
+# ```{prf:proposition} The trade on a star (ours)
+# :label: prop-star-trade
+# For $r\le m/(m+1)$, every such learner has, when $f^*$ is true,
+#
+# $$\mathbb E N_T\ \ge\ \frac{\mathrm{kl}(r/m,\ 1-r)}{\kappa}.$$
+# ```
+#
+# For small $r$ this is about $\frac m{2\zeta^2}\log\frac1r$. Note where the price is paid: under
+# $f^*$, when there is no needle to find.
+
+# %% tags=["remove-input"]
+show_source(Star.fewest_queries)
+bars = star.divergences()[0]
+say(
+    rf"""With $m={SIZE}$ and $\zeta={MARGIN}$, a label at the flipped context carries {bars[0]:.3f}
+    nats and any other carries {bars[1]:.4f}, so $\kappa={bars.mean():.4f}$. Regret
+    $r=1/{1 / SMALL_REGRET:.0f}$ needs {divergence(SMALL_REGRET / SIZE, 1 - SMALL_REGRET):.2f} nats.
+    No learner can manage with fewer than {star.fewest_queries(SMALL_REGRET):.1f} queries on
+    average."""
+)
+
+# %% [markdown]
+# ## Four learners against the bound
+#
+# **SAGE** and **epoching** know only the class. They use the anytime rule, and we vary its failure
+# probability $\delta$.
+#
+# The **informed** learner is the strongest that we could build for this family. It knows the prior
+# and runs a sequential test at each context, on the number of ones minus the number of zeros seen
+# there. It plays the action that those labels and the prior favour, and stops asking at a context
+# once the tally reaches its `patience`.
+#
+# The **passive** learner knows the prior too and acts by the same rule, but simply buys the first
+# labels up to a budget. Each tally is a Markov chain, so for these two we compute the expectations
+# exactly, with no sampling.
+
+# %% tags=["remove-input"]
+show_source(Informed.decide, Informed.learn)
+
+
+# %%
+def worst_regret(result):
+    """r: the larger of the mean regrets under f* and under a random f_i."""
+    return max(np.mean(result["regret if f*"]), np.mean(result["regret if f_i"]))
+
+
+def sampled(star, epoching, delta=0.05):
+    rule = AnytimeRule(delta)
+    return sweep(trade, SEEDS, star=star, rounds=horizon(star), rule=rule, epoching=epoching)
+
+
+DELTAS = [0.2, 0.05, 1e-3]
+rounds = horizon(star)
+curves = {
+    "informed": [Informed(star, rounds, patience).expected() for patience in range(9)],
+    "passive": [passive(star, rounds, budget) for budget in [0, *range(20, 460, 40)]],
+    "SAGE": [sampled(star, False, delta) for delta in DELTAS],
+    "epoching": [sampled(star, True, delta) for delta in DELTAS],
+}
+
+# %% tags=["hide-input"]
+LOOKS = {
+    "informed": {"color": PALETTE["wine"], "marker": "D"},
+    "passive": {"color": COLORS["passive"], "marker": "s"},
+    "SAGE": {"color": COLORS["anytime"], "marker": "o"},
+    "epoching": {"color": COLORS["epoching"], "marker": "^"},
+}
+
+
+def recorded(values):
+    """Exact values as they are, and sampled ones with room for two more missed flips."""
+    values = np.transpose(values)
+    return near(values) if values.ndim == 1 else over_seeds(values, at_least=2.2 / len(SEEDS))
+
+
+fig, ax = panels(height=3.7)
+regrets = np.geomspace(1e-3, 1, 200)
+ax.fill_betweenx(regrets, 0, star.fewest_queries(regrets), color="black", alpha=0.12, linewidth=0)
+ax.plot(star.fewest_queries(regrets), regrets, color=COLORS["bound"], label="lower bound")
+for name, results in curves.items():
+    spent = [np.mean(result["queries"]) for result in results]
+    ax.plot(spent, list(map(worst_regret, results)), markersize=4, label=name, **LOOKS[name])
+    if name in ("SAGE", "epoching"):
+        for result, mean in zip(results, spent, strict=True):
+            both = np.c_[result["regret if f*"], result["regret if f_i"]]
+            interval = bootstrap(both, lambda runs: runs.mean(axis=0).max())
+            ax.plot([mean, mean], interval, color=LOOKS[name]["color"], linewidth=1)
+            ax.plot(
+                bootstrap(result["queries"]),
+                [worst_regret(result)] * 2,
+                color=LOOKS[name]["color"],
+                linewidth=1,
+            )
+ax.axhline(SMALL_REGRET, color="black", linestyle=":", linewidth=1, label="$r=1/64$")
+ax.set(
+    yscale="log", xlabel="queries when $f^*$ is true", ylabel=r"regret $r$, in units of $\zeta T/m$"
+)
+ax.set(xlim=(0, None), ylim=(1e-3, 1.3))
+ax.legend(ncols=2)
+figure(
+    fig,
+    "lower-bounds-trade",
+    caption=rf"""No learner can enter the shaded region ($m={SIZE}$, $\zeta={MARGIN}$,
+    $T={rounds}$). The informed learner runs close to its edge, until the mistakes made while
+    finding the flip set a floor. SAGE and epoching are shown for $\delta$ in {DELTAS}, from left to
+    right, with 95% intervals over {len(SEEDS)} seeds. The other curves are exact.""",
+    alt="Regret against queries. All four learners lie to the right of a shaded forbidden region.",
+    data={
+        f"{name}, {kind}": recorded([result[kind] for result in results])
+        for name, results in curves.items()
+        for kind in ("queries", "regret if f_i")
+    },
+)
+
+# %% [markdown]
+# A run of SAGE or epoching either finds the flip early or, with probability at most $\delta$, rules
+# out the truth and pays nearly the whole unit. One such run dominates a mean over twenty seeds,
+# which is what a long vertical interval shows. Once misses are rare, a smaller $\delta$ only buys
+# more queries. Their floor can lie below the informed learner's, whose prior makes it slower to
+# believe in a flip.
+#
+# Next we vary $m$ and $\zeta$. The informed and the passive learner are each given the smallest
+# patience or budget that reaches $r\le1/64$.
+
+
+# %%
+def cheapest(results):
+    return next(result for result in results if worst_regret(result) <= SMALL_REGRET)
+
+
+def all_learners(star):
+    rounds = horizon(star)
+    budgets = np.linspace(2, 40, 153) * star.size / star.margin**2
+    return {
+        "informed": cheapest(Informed(star, rounds, patience).expected() for patience in range(99)),
+        "passive": cheapest(passive(star, rounds, int(budget)) for budget in budgets),
+        "SAGE": sampled(star, epoching=False),
+        "epoching": sampled(star, epoching=True),
+    }
+
+
+grid = {setting: all_learners(family(*setting)) for setting in SETTINGS}
+
+# %% tags=["hide-input"]
+fig, axes = panels(2, height=3.4, sharey=True)
+slices = {
+    "star number $m$": (SIZES, [(size, MARGIN) for size in SIZES]),
+    r"margin $\zeta$": (MARGINS, [(SIZE, margin) for margin in MARGINS]),
+}
+for ax, (label, (values, settings)) in zip(axes, slices.items(), strict=True):
+    for name, look in LOOKS.items():
+        spent = np.transpose([grid[setting][name]["queries"] for setting in settings])
+        band(ax, values, np.atleast_2d(spent), label=name, markersize=4, **look)
+    bound = [family(*setting).fewest_queries(SMALL_REGRET) for setting in settings]
+    ax.plot(values, bound, color=COLORS["bound"], label="lower bound")
+    ax.set(xscale="log", yscale="log", xlabel=label)
+    ax.set_xticks(values, values)
+    ax.set_xticks([], minor=True)
+axes[0].set(ylabel="queries when $f^*$ is true", title=rf"$\zeta$ = {MARGIN}")
+axes[1].set(title=f"$m$ = {SIZE}")
+axes[0].legend(ncols=2, loc="upper left")
+figure(
+    fig,
+    "lower-bounds-scaling",
+    caption=rf"""Every learner's queries grow with the bound, about like $m$ (left) and $1/\zeta^2$
+    (right). SAGE and epoching have 95% intervals over {len(SEEDS)} seeds.""",
+    alt="Nearly parallel lines on logarithmic axes, rising with m and falling with the margin.",
+    data={
+        name: recorded([grid[setting][name]["queries"] for setting in SETTINGS]) for name in LOOKS
+    },
+)
+
+# %% tags=["remove-input"]
+bounds = np.array([family(*setting).fewest_queries(SMALL_REGRET) for setting in SETTINGS])
+excess = {
+    name: np.array([np.mean(grid[setting][name]["queries"]) for setting in SETTINGS]) / bounds
+    for name in LOOKS
+}
+reached = {name: [worst_regret(grid[setting][name]) for setting in SETTINGS] for name in LOOKS}
+table(
+    ["learner", "queries ÷ bound", "largest regret r"],
+    [
+        [name, f"{excess[name].min():.2f} to {excess[name].max():.2f}", f"{max(reached[name]):.4f}"]
+        for name in LOOKS
+    ],
+)
+say(
+    f"""The informed learner is never more than {excess["informed"].max() - 1:.0%} above the bound,
+    so neither it nor the bound can be improved by much. SAGE knows no prior and pays at most
+    {excess["SAGE"].max():.1f} times the bound. The passive learner, with a budget chosen in
+    hindsight, pays at most {excess["passive"].max():.1f} times. On a star every context needs
+    checking, so choosing which labels to buy gains a modest factor here and not a better rate."""
+)
+trials = [(star, result) for results in curves.values() for result in results]
+trials += [(family(*setting), result) for setting in SETTINGS for result in grid[setting].values()]
+below = sum(
+    np.mean(result["queries"]) < problem.fewest_queries(worst_regret(result)) - 1e-9
+    for problem, result in trials
+)
+constants = bounds / [size / margin**2 for size, margin in SETTINGS]
+claim(
+    "theorem-3-queries",
+    section="§3.2",
+    statement="Regret at most ζT/(64m) on a star of m contexts forces Ω(m/ζ²) queries.",
+    test=f"""The explicit bound is at least m/ζ² in every setting, and none of {len(trials)} pairs
+    of learner and setting falls below the bound at its own regret.""",
+    measured={"bound ÷ (m/ζ²)": constants, "learners below the bound": below},
+    holds=(constants >= 1).all() and below == 0,
+    changes="We read the factor 64 as 1/64, and the explicit constant is ours.",
+)
+claim(
+    "theorem-3-tight",
+    section="§3.2",
+    statement="On this family the explicit bound is within a factor of two of the best learner.",
+    test="In every setting, the informed learner reaches r ≤ 1/64 on under twice the bound.",
+    measured={"queries ÷ bound": excess["informed"]},
+    holds=(excess["informed"] < 2).all(),
+    ours=True,
+)
+
+# %% [markdown]
+# ### The factor 64
+#
+# In our copy of the paper, Theorem 3 allows a regret of $64\,\zeta T/m$, and its proof sets a
+# constant $c=64$ in $c\,\zeta T/m$. That cannot be meant. On our family a round costs at most
+# $\zeta$, so for $m\le64$ *every* learner meets that premise on every instance, including one that
+# never asks. With the proof's uniform contexts, never asking meets it for every $m$. The proof's
+# next step, Markov's inequality, needs $c$ to be small, and $c=1/64$ serves. Our copy has lost
+# some fraction bars, so the slip may be the copy's.
+
+# %% tags=["remove-input"]
+silent = [passive(family(*setting), 10_000, budget=0) for setting in SETTINGS]
+silent_regrets = np.array([worst_regret(result) for result in silent])
+claim(
+    "theorem-3-factor-64",
+    section="§3.2",
+    statement="As printed in our copy: regret at most 64·ζT/m forces Ω(m/ζ²) queries.",
+    test="A learner that never asks must then have regret above 64, in units of ζT/m.",
+    measured={"regret with no queries": silent_regrets},
+    holds=(silent_regrets > 64).all(),
+    cause="""Never asking has regret 1 in these units. The statement holds with 1/64 for 64, which
+    is surely what is meant, and the slip may be our copy's.""",
+)
+
+# %% [markdown]
+# ## A small class that needs many queries
+#
+# The oracle's regret grows only like $\log|\mathcal F|$. One might hope that the queries do too.
+# The paper's corollary rules that out, by letting the haystack grow with the horizon.
+#
+# ```{prf:corollary} No bound in the logarithm of the class (paper; Corollary 2)
+# :label: cor-root-t
+# There is a class of about $\sqrt T$ functions, with star number of order $\sqrt T$, on which any
+# learner that makes fewer than $\sqrt T$ queries has expected regret at least $\sqrt T$ on some
+# instance with a constant margin.
+# ```
+#
+# *Proof sketch.* Take the star with $m=\sqrt T$ and no leak. Fewer than $\sqrt T$ queries is less
+# than one for each context, which carries too little evidence to bring $r$ near 0. So the regret
+# stays a constant share of $\zeta T/m=\zeta\sqrt T$.
+#
+# The paper writes this class in probabilities, $\tfrac12\pm\tfrac18$, while Definition 3 is about
+# signed scores. In signed scores it is $\pm\tfrac14$. The proof also takes $\zeta=\tfrac18$ and
+# $\beta=\tfrac12$, although the definition requires $\beta<\zeta/2$. Neither does any harm: with no
+# leak, every $\beta$ in the allowed range gives the same star.
+
+# %% tags=["remove-input"]
+ROOTS = [4, 8, 16]
+signed = [
+    [margin_star(points(root, 1 / 4), margin=1 / 8, scale=scale).size for root in ROOTS]
+    for scale in (0.001, 0.06)
+]
+unsigned = [margin_star((1 + points(root, 1 / 4)) / 2, 1 / 8, 0.06).size for root in ROOTS]
+claim(
+    "corollary-2-star-number",
+    section="App. E.6",
+    statement="The class of Corollary 2 has star number √T.",
+    test=f"An exact search for √T in {ROOTS}, at ζ = 1/8 and at β = 0.001 and 0.06.",
+    measured={"in signed scores": signed, "with probabilities read as scores": unsigned},
+    holds=signed == [ROOTS, ROOTS],
+    changes="""We convert the class to signed scores, since probabilities never change sign. We take
+    β below ζ/2 = 1/16, as Definition 3 requires, in place of the proof's β = 1/2.""",
+)
+
+
+# %%
+def least_regret(star, rounds, budget):
+    """The regret that the bound forces on a learner with that many queries."""
+    candidates = np.linspace(1e-4, 1, 10_000)
+    forced = candidates[star.fewest_queries(candidates) > budget].max(initial=0)
+    return forced * star.margin * rounds / star.size
+
+
+roots = 2 ** np.arange(3, 11)
+forced, achieved, generous = [], [], []
+for root in roots:
+    haystack, rounds = Star(root, margin=1 / 4), root**2
+    unit = haystack.margin * root
+    forced.append(least_regret(haystack, rounds, budget=root - 1))
+    achieved.append(unit * worst_regret(passive(haystack, rounds, budget=root - 1)))
+    generous.append(unit * worst_regret(passive(haystack, rounds, budget=rounds)))
+
+# %% tags=["hide-input"]
+fig, ax = panels(height=3.4)
+ax.loglog(roots**2, roots, ":", color="black", label=r"$\sqrt{T}$")
+ax.loglog(roots**2, achieved, label=r"passive, $\sqrt{T}-1$ labels", **LOOKS["passive"])
+ax.loglog(roots**2, forced, color=COLORS["bound"], label=r"lower bound, $\sqrt{T}-1$ labels")
+ax.loglog(roots**2, generous, "--", color=COLORS["passive"], label="passive, every label")
+ax.set(xlabel="rounds $T$", ylabel="expected regret")
+ax.legend()
+figure(
+    fig,
+    "lower-bounds-root-t",
+    caption=r"""With fewer than $\sqrt T$ labels, regret grows like $\sqrt T$. With every label, the
+    same learner's regret levels off to slow growth. All curves are exact.""",
+    alt="Three parallel lines of slope one half, and a fourth curve that bends away.",
+    data={"forced": near(forced, 1e-4 * roots), "achieved": achieved, "every label": generous},
+)
+
+# %% tags=["remove-input"]
+shares = np.array(forced) / roots
+claim(
+    "corollary-2-regret",
+    section="§3.2",
+    statement="On that class, fewer than √T queries means regret of order √T.",
+    test="""From T = 64 to about a million, the regret that the bound forces stays above 0.1·√T, and
+    the passive learner that knows the prior does not beat it.""",
+    measured={"forced ÷ √T": near(shares, 1e-4), "passive ÷ √T": np.array(achieved) / roots},
+    holds=(shares > 0.1).all() and (np.array(achieved) >= forced).all(),
+    changes="""We show √T up to a constant. On the proof's uniform contexts the constant cannot be
+    1, because never asking has regret √T/4.""",
+)
+
+# %% [markdown]
+# ## Exercises
+#
+# **Exercise 1.** The leak gives the learner a little evidence about every rival with every label.
+# How much does it lower the bound at $m=16$? What if the rivals leaked $\zeta/2$ at *each* context?
+
+# %% tags=["solution"]
+sealed, leaky = Star(16, MARGIN), family(16, MARGIN)
+chance = (1 + MARGIN) / 2
+loud = (divergence(chance, 1 - chance) + 15 * divergence(chance, (1 + MARGIN / 2) / 2)) / 16
+say(
+    rf"""The bound falls only from {sealed.fewest_queries(1 / 64):.1f} to
+    {leaky.fewest_queries(1 / 64):.1f} queries. With a leak of $\zeta/2$ at each context it would be
+    {divergence(1 / 64 / 16, 63 / 64) / loud:.1f}. Worse, $\kappa$ would stop falling like $1/m$, so
+    the bound would stop growing with $m$. That is why Definition 3 limits the *sum* of leaks."""
+)
+
+# %% [markdown]
+# **Exercise 2.** Take a star with no leak and a very long run. Show that the informed learner with
+# patience $k$ asks $mk/\zeta$ times under $f^*$, and misses a flip with probability
+# $\big(\frac{1-\zeta}{1+\zeta}\big)^k$. How does that compare with the bound?
+
+# %% tags=["solution"]
+sealed, patience = Star(SIZE, MARGIN), 5
+exact = Informed(sealed, 10**9, patience).expected()
+say(
+    rf"""Under $f^*$ a tally drifts up by $\zeta$ per label, so it reaches $k$ after $k/\zeta$
+    labels on average. Under a flip it drifts down, and the chance that it ever climbs to $k$ is the
+    gambler's ruin probability. For $k={patience}$ the formulas give
+    {SIZE * patience / MARGIN:.1f} queries and {((1 - MARGIN) / (1 + MARGIN)) ** patience:.5f}. The
+    Markov chain gives {exact["queries"]:.1f} and {exact["regret if f_i"]:.5f}. The bound at that
+    regret is {sealed.fewest_queries(worst_regret(exact)):.1f}, so it is all but attained."""
+)
+
+# %% [markdown]
+# **Exercise 3.** Corollary 2 lets the adversary choose the distribution. At $T=2^{16}$, can it
+# force more regret by using only some of the $\sqrt T$ contexts?
+
+# %% tags=["solution"]
+used = np.arange(4, 257, 4)
+regret = np.array([least_regret(Star(count, 1 / 4), 2**16, budget=255) for count in used]) / 256
+say(
+    rf"""Yes. With fewer contexts each is easier to check, but a miss costs more. Using all 256
+    forces ${regret[-1]:.2f}\sqrt T$, and using {used[regret.argmax()]} forces
+    ${regret.max():.2f}\sqrt T$."""
+)
