@@ -29,7 +29,8 @@ def sweep(run: Callable[..., Any], seeds: Iterable[Any], **settings: Any) -> Any
     """
     jobs = [delayed(run)(seed, **settings) for seed in seeds]
     running = Parallel(n_jobs=-1, return_as="generator")(jobs)
-    results = list(tqdm(running, total=len(jobs), leave=False, delay=2))
+    quiet = bool(os.environ.get("TQDM_DISABLE"))  # tqdm's notebook bar does not read this itself
+    results = list(tqdm(running, total=len(jobs), leave=False, delay=2, disable=quiet))
     if isinstance(results[0], dict):
         return {key: np.array([result[key] for result in results]) for key in results[0]}
     return np.array(results)
