@@ -21,7 +21,7 @@ for x in X:
 
 
 def features(rows):
-    return np.c_[(rows - model.origin) * model.weights - model.centre, np.ones(len(rows))]
+    return np.c_[model.points(rows) - model.centre, np.ones(len(rows))]
 
 
 factor = np.linalg.qr(np.r_[features(X), np.sqrt(model.ridge) * np.eye(DIMENSION + 1)], mode="r")

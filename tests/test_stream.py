@@ -59,6 +59,12 @@ def test_units_offsets_and_constant_columns_change_nothing(kernel):
     assert_same(*(play(Sage([0, 1], kernel=kernel), rows, y) for rows in (X, changed)))
 
 
+def test_outliers_do_not_flatten_a_column():
+    X, y = blobs(500)
+    X[::50] = 1e12
+    assert (play(Sage([0, 1]), X, y)[0] != y).mean() < 0.07
+
+
 FORMS = {
     "lists": lambda X: X.tolist(),
     "floats": lambda X: X.astype(np.float32),
@@ -84,15 +90,15 @@ def test_the_form_of_the_features_changes_nothing(form):
 
 def test_wide_rows_match_narrow_ones_sparse_or_dense():
     X, y = blobs(60)
-    X = np.maximum(X, 0)
+    X = X > [0, 1, 0.5, -1]  # wide rows keep their tails, and two-valued columns have none
     wide = sparse.hstack([sparse.csr_array((60, 50_000)), sparse.csr_array(X)], format="csr")
 
-    def run(rows):
-        learner = Sage([0, 1], memory=16)
+    def run(rows, **options):
+        learner = Sage([0, 1], caution=3, patience=4, **options)
         return learner.ask_many(rows, lambda t: y[t] if t % 4 else None)
 
     assert_same(run(wide), run(X))
-    assert_same(run(wide), run(wide.toarray()), 0)
+    assert_same(run(wide, memory=16), run(wide.toarray(), memory=16), 0)
 
 
 def test_a_frame_is_matched_by_column_name():

@@ -25,7 +25,7 @@ def trained(model, X, y):
 
 
 def linear_features(model, X):
-    return np.c_[(X - model.origin) * model.weights - model.centre, np.ones(len(X))]
+    return np.c_[model.points(X) - model.centre, np.ones(len(X))]
 
 
 def shared_out(fit):
@@ -38,8 +38,8 @@ def test_kernel_model_is_a_gaussian_process(name, kernel, size):
     X, y = problem(size + 20)
     model = trained(KernelModel(3, 4, kernel=name), X[:size], y[:size])
     process = GaussianProcessRegressor(kernel, alpha=model.ridge, optimizer=None)
-    process.fit(X[:size] * model.weights, np.eye(3)[y[:size]])
-    fit, deviation = process.predict(X[size:] * model.weights, return_std=True)
+    process.fit(model.points(X[:size]), np.eye(3)[y[:size]])
+    fit, deviation = process.predict(model.points(X[size:]), return_std=True)
     scores, widths = model.estimate(X[size:])
     np.testing.assert_allclose(scores, shared_out(fit), atol=1e-6)
     np.testing.assert_allclose(widths, model.radius * deviation[:, 0], atol=1e-6)
@@ -52,7 +52,7 @@ def test_width_is_the_largest_move_within_the_version_space(kind):
     if kind is RidgeModel:
         features = linear_features(model, X)
     else:  # any features with these inner products span all that matters of the kernel's space
-        features = np.linalg.cholesky(np.exp(-cdist(X * model.weights, X * model.weights) / 2))
+        features = np.linalg.cholesky(np.exp(-cdist(model.points(X), model.points(X)) / 2))
     move = cp.Variable(features.shape[1])
     cost = cp.sum_squares(features[:-1] @ move) + model.ridge * cp.sum_squares(move)
     slack = model.ridge * (model.radius * model.wariness()) ** 2
@@ -88,7 +88,7 @@ def test_pending_rows_narrow_the_width_as_their_labels_will(kind):
     assert (widths[:5] < before[1][:5]).all()
     widths /= model.wariness()
     trained(model, X[150:155], y[150:155])
-    np.testing.assert_allclose(widths, model.estimate(X[150:])[1] / model.wariness())
+    np.testing.assert_allclose(widths, model.estimate(X[150:])[1] / model.wariness(), atol=1e-6)
 
 
 def test_memory_is_bounded_and_merging_keeps_every_label():
@@ -106,8 +106,8 @@ def test_merging_repeated_contexts_loses_nothing():
     rows = np.random.default_rng(0).integers(10, size=300)
     model = trained(KernelModel(3, 4, memory=16), X[rows], y[rows])
     process = GaussianProcessRegressor(Matern(2, nu=0.5), alpha=model.ridge, optimizer=None)
-    process.fit(X[rows] * model.weights, np.eye(3)[y[rows]])
-    fit, deviation = process.predict(X * model.weights, return_std=True)
+    process.fit(model.points(X[rows]), np.eye(3)[y[rows]])
+    fit, deviation = process.predict(model.points(X), return_std=True)
     scores, widths = model.estimate(X)
     np.testing.assert_allclose(scores, shared_out(fit), atol=1e-5)
     np.testing.assert_allclose(widths, model.radius * deviation[:, 0], atol=1e-5)

@@ -10,7 +10,8 @@ from .checks import Array
 from .rows import Rows, fingerprint
 
 REMEMBERED = 100  # the latest open questions, which narrow the width
-BOLDEST = 3.0  # the most that a budget in surplus multiplies the width by
+MEEKEST, BOLDEST = 1e-9, 3.0  # the range of the factor that a budget puts on the width
+RESERVE = 0.1  # this share of a budget is released evenly, so that it lasts to the horizon
 
 
 class Questions:
@@ -71,8 +72,10 @@ class Questions:
         left = 1 - self.spent / self.budget
         if self.horizon is None:
             return left**0.5
-        remaining = np.maximum(self.horizon - now - np.arange(size), 1)
-        return np.minimum(left * (self.horizon / remaining) ** 2, BOLDEST)
+        rounds = now if size == 1 else np.arange(now, now + size)  # scalars are much faster
+        ahead = np.maximum(self.horizon - rounds, 1) / self.horizon
+        free = (left - RESERVE * ahead) / (1 - RESERVE)
+        return np.maximum(np.minimum(free / ahead**2, BOLDEST), MEEKEST)
 
 
 def _key(row: Rows) -> bytes:

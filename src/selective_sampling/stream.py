@@ -11,12 +11,11 @@ from .checks import Array, positive, whole_number
 from .classes import LinearClass
 from .confidence import AnytimeRule, PaperRule
 from .confident_model import ConfidentModel
-from .ellipsoid import MAX_DIMENSION
 from .interaction import LARGEST_BLOCK, interact
 from .labels import Labels
 from .links import Link, Signed, Softmax
 from .questions import Questions
-from .rows import Columns, Rows, in_format, read_many, read_one
+from .rows import WIDEST_DENSE, Columns, Rows, in_format, read_many, read_one
 from .sage import Decisions, Model, Sampler
 from .tuned import KERNELS, LARGEST_MEMORY, RADIUS, KernelModel, RidgeModel, check_row_size
 
@@ -272,10 +271,10 @@ class Sage:
     def _new_model(self, dimension: int) -> Model:
         n_classes = len(self._labels.classes)
         if not self._tuned:
-            if dimension > MAX_DIMENSION:
+            if dimension > WIDEST_DENSE:
                 raise ValueError(
                     f"dimension {dimension:,} is too large for this rule's d×d state (at most "
-                    f'{MAX_DIMENSION:,}). Use rule="tuned", which has none, or fewer features'
+                    f'{WIDEST_DENSE:,}). Use rule="tuned", which has none, or fewer features'
                 )
             link = Signed() if n_classes == 2 else Softmax(n_classes, self._norm_bound)
             return ConfidentModel(LinearClass(link, dimension, self._norm_bound), self._confidence)

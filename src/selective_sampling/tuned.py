@@ -17,7 +17,7 @@ from scipy import linalg, sparse
 from .checks import Array
 from .links import Identity
 from .rows import WIDEST_DENSE, Rows, dense, stack
-from .scaling import ColumnStatistics
+from .scaling import ColumnStatistics, Tails
 
 RADIUS = 0.375
 GROWTH = 1.25  # rebuild when the labels have grown by this factor,
@@ -60,7 +60,7 @@ class TunedModel(ABC):
         if self.count == 0:
             size = contexts.shape[0]
             return np.full((size, n_classes), 1 / n_classes), np.full(size, self.radius)
-        points = self._scale(self._shift(contexts))
+        points = self.points(contexts)
         whitened, fitted, variances = self._posterior(points)
         if self._pending:
             variances = variances - self._explained_by_pending(points, whitened)
@@ -73,13 +73,13 @@ class TunedModel(ABC):
         if self.count == 0:
             self.origin = dense(row)[0].copy()
         row = self._shift(row)
-        values = dense(row)[0]
+        point = self._scale(row)
         novel = (
             self._statistics.class_counts[label] == 0
-            or _squared_norms(values * self.weights - self.centre) > FAR
+            or _squared_norms(dense(point)[0] - self.centre) > FAR
         )
         self.count += 1
-        self._statistics.add(values, label)
+        self._statistics.add(dense(row)[0], label)
         self._record(row, label)
         if self.count >= self._next_rebuild or novel:
             self._next_rebuild = min(int(self.count * GROWTH) + 1, self.count + LONGEST_WAIT)
@@ -87,7 +87,7 @@ class TunedModel(ABC):
             self.centre = self._statistics.mean * self.weights
             self._rebuild()
         else:
-            self._update(self._scale(row), label)
+            self._update(point, label)
         self._conditioner = None
 
     def expect(self, pending: list[Rows]) -> None:
@@ -99,7 +99,7 @@ class TunedModel(ABC):
         """The share of the variance at each context that the pending answers will remove."""
         if self.count == 0 or not self._pending:
             return np.zeros(contexts.shape[0])
-        points = self._scale(self._shift(contexts))
+        points = self.points(contexts)
         whitened, _, variances = self._posterior(points)
         return self._explained_by_pending(points, whitened) / variances
 
@@ -113,7 +113,7 @@ class TunedModel(ABC):
 
     def _explained_by_pending(self, points: Rows, whitened: Array) -> Array:
         if self._conditioner is None:
-            asked = self._scale(self._shift(stack(self._pending)))
+            asked = self.points(stack(self._pending))
             asked_whitened = self._posterior(asked)[0]
             covariance = self._covariance(asked, asked_whitened, asked, asked_whitened)
             spectrum, axes = np.linalg.eigh(covariance)
@@ -121,6 +121,10 @@ class TunedModel(ABC):
             self._conditioner = asked, asked_whitened, root
         asked, asked_whitened, root = self._conditioner
         return _squared_norms(self._covariance(points, whitened, asked, asked_whitened) @ root)
+
+    def points(self, contexts: Rows) -> Rows:
+        """Contexts as the model sees them, with every column on one scale."""
+        return self._scale(self._shift(contexts))
 
     def _shift(self, rows: Rows) -> Rows:
         if isinstance(rows, np.ndarray):
@@ -234,6 +238,7 @@ class KernelModel(TunedModel):
         super().__init__(n_classes, dimension, radius)
         self.kernel, self.memory = kernel, memory
         self.ridge = RIDGES[0]
+        self._tails: Tails | None = None
         self.rows: list[Rows] = []
         self.votes: list[Array] = []  # for each kept row, how often it got each label
         self._whitened_labels = np.zeros((0, n_classes))
@@ -242,6 +247,9 @@ class KernelModel(TunedModel):
         super().add_class()
         self.votes = [np.pad(votes, (0, 1)) for votes in self.votes]
         self._whitened_labels = np.pad(self._whitened_labels, ((0, 0), (0, 1)))
+
+    def _scale(self, rows: Rows) -> Rows:
+        return super()._scale(self._tails.compress(rows) if self._tails else rows)
 
     def _similarities(self, a: Rows, b: Rows, b_norms: Array) -> Array:
         squared = dense(a @ b.T) * -2
@@ -264,13 +272,18 @@ class KernelModel(TunedModel):
             self._next_rebuild = self.count
 
     def _rebuild(self) -> None:
-        self._points = self._scale(stack(self.rows))
+        rows, votes = stack(self.rows), np.array(self.votes)
+        if isinstance(rows, np.ndarray):  # compressing the tails would fill a sparse row in
+            self._tails = Tails(rows, varies=self.weights > 0)
+            compressed = ColumnStatistics.of(self._tails.compress(rows), votes)
+            self.weights = compressed.weights()
+            self.centre = compressed.mean * self.weights
+        self._points = self._scale(rows)
         self._norms = _squared_norms(self._points)
         gram = self._similarities(self._points, self._points, self._norms)
         if len(self.rows) > self.memory:
             self._merge(gram)
             return self._rebuild()
-        votes = np.array(self.votes)
         counts = votes.sum(axis=1, keepdims=True)
         # A row with c labels counts c times, which is the same as scaling it by √c.
         scale = np.sqrt(counts)
