@@ -1,0 +1,71 @@
+"""SAGE on long streams with a linear class: python benchmarks/long_streams.py"""
+
+import pickle
+import time
+import tracemalloc
+
+import numpy as np
+
+from selective_sampling.book import seeds, sweep
+from selective_sampling.confidence import AnytimeRule, PaperRule
+from selective_sampling.confident_model import ConfidentModel
+from selective_sampling.experiments.sampling import run_sage
+from selective_sampling.interaction import interact
+from selective_sampling.links import Signed
+from selective_sampling.problems.streams import linear_stream
+from selective_sampling.sage import Sampler
+
+DIMENSION, MARGIN, CHUNK = 5, 0.3, 10_000
+
+
+def cost_by_horizon() -> None:
+    """Time and memory of the last 10,000 rounds before T, and of one query at T."""
+    stream = linear_stream(Signed(), DIMENSION, MARGIN, 1_000_000, seed=0)
+    learner, saved = Sampler(ConfidentModel(stream.function_class, AnytimeRule())), {}
+
+    def play(learner, end):
+        part = stream.take(slice(end - CHUNK, end))
+        interact(learner, part.contexts, part.labels.__getitem__)
+
+    def query(learner, t):
+        learner.decide(stream.contexts[t : t + 1])
+        learner.learn(stream.contexts[t], stream.labels[t])
+
+    for end in range(CHUNK, len(stream.labels) + 1, CHUNK):
+        if end in (100_000, 1_000_000):
+            saved[end] = pickle.dumps(learner)
+        play(learner, end)
+
+    best = {end: np.full(2, np.inf) for end in saved}
+    for _ in range(10):  # interleaved, so that a busy moment slows both alike
+        for end, state in saved.items():
+            learner, start = pickle.loads(state), time.perf_counter()
+            play(learner, end)
+            middle = time.perf_counter()
+            for t in range(100):
+                query(learner, t)
+            seconds = [(middle - start) / CHUNK, (time.perf_counter() - middle) / 100]
+            best[end] = np.minimum(best[end], seconds)
+    for end, state in saved.items():
+        tracemalloc.start()
+        play(pickle.loads(state), end)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(
+            f"T = {end:>9,}: {best[end][0] * 1e6:.2f} µs a round, {best[end][1] * 1e6:.0f} µs a "
+            f"query, state {len(state):,} bytes, peak {peak / 1e6:.1f} MB"
+        )
+
+
+def paper_against_anytime() -> None:
+    def run(seed, rule):
+        return run_sage(linear_stream(Signed(), DIMENSION, MARGIN, 300_000, seed), rule)
+
+    for rule in (PaperRule(300_000), AnytimeRule()):
+        runs = sweep(run, seeds(4), rule=rule)
+        print(type(rule).__name__, {key: values.round(1).tolist() for key, values in runs.items()})
+
+
+if __name__ == "__main__":
+    cost_by_horizon()
+    paper_against_anytime()

@@ -1,0 +1,187 @@
+# %% [markdown]
+# # When to Ask the Expert
+#
+# Labels cost money, and the people who give them make mistakes. A learner that can tell when an
+# answer would change its mind can skip most of its questions, and lose almost nothing.
+#
+# This book works through one paper on how to do that: *Selective Sampling and Imitation Learning
+# via Online Regression*, by {cite:t}`sekhari2023selective`. We implement each algorithm, test each
+# claim by computation, and end with a small package for your own data. The paper's authors had no
+# part in it.
+
+# %% tags=["hide-input"]
+import numpy as np
+
+from selective_sampling import Sage
+from selective_sampling.book import (
+    COLORS,
+    PALETTE,
+    band,
+    figure,
+    near,
+    over_seeds,
+    panels,
+    seeds,
+    sweep,
+)
+from selective_sampling.book.pictures import draw_boundary, unit_disc
+from selective_sampling.confidence import AnytimeRule
+from selective_sampling.confident_model import ConfidentModel
+from selective_sampling.interaction import interact
+from selective_sampling.links import Signed
+from selective_sampling.problems.datasets import shuffled
+from selective_sampling.problems.streams import linear_stream
+from selective_sampling.sage import Sampler
+
+SEEDS = seeds(6)
+
+
+def mistakes_when_told(X, y, told):
+    learner, wrong = Sage(range(10)), []
+    for x, label, tell in zip(X, y, told, strict=True):
+        wrong.append(learner.preview([x]).action[0] != label)
+        if tell:
+            learner.tell(x, label)
+    return wrong
+
+
+def four_learners(seed):
+    X, y = shuffled("digits", seed)
+    played = Sage(range(10)).ask_many(X, answer=lambda t: y[t])
+    at_random = np.random.default_rng(seed).permutation(played.query)
+    told = [np.ones(len(y), bool), at_random, np.sort(played.query)[::-1]]
+    wrong = [mistakes_when_told(X, y, rounds) for rounds in told] + [played.action != y]
+    return {"labels": np.cumsum([*told, played.query], 1), "mistakes": np.cumsum(wrong, 1)}
+
+
+runs = sweep(four_learners, SEEDS)
+length = runs["labels"].shape[-1]
+rounds = np.linspace(0, length - 1, 60).astype(int)
+methods = {
+    "always asks": {"color": COLORS["passive"], "linewidth": 3},
+    "asks at random": {"color": COLORS["random"]},
+    "asks first, then stops": {"color": COLORS["passive"], "linestyle": ":"},
+    "asks when in doubt": {"color": COLORS["tuned"]},
+}
+fig, axes = panels(2)
+for ax, (name, totals) in zip(axes, runs.items(), strict=True):
+    for i, (label, line) in enumerate(methods.items()):
+        band(ax, rounds + 1, totals[:, i, rounds], label=label, **line)
+    ax.set(xlabel="handwritten digits seen", ylabel=f"{name} so far")
+axes[0].legend()
+labels, mistakes = (totals[..., -1].mean(axis=0) for totals in runs.values())
+figure(
+    fig,
+    "the-case",
+    caption=f"""One classifier, four ways to buy labels. Asking when in doubt takes
+    {labels[3] / length:.0%} of the labels and makes {mistakes[3]:.0f} mistakes, against
+    {mistakes[0]:.0f} with all of them. As many labels leave {mistakes[1]:.0f} mistakes if bought at
+    random, and {mistakes[2]:.0f} if bought first.
+    This is our tuned variant of the paper's rule, in one pass over the UCI digits. Means and 95%
+    intervals over {len(SEEDS)} orders.""",
+    alt="""Left: the selective learner uses a small fraction of the labels. Right: its mistakes stay
+    close to those of always asking, and far below those of asking at random.""",
+    data={name: over_seeds(totals[..., -1]) for name, totals in runs.items()},
+)
+
+# %% [markdown]
+# ## The problem
+#
+# Contexts arrive one at a time, and the learner must act on each. It may ask an expert what the
+# right action was, but the expert's answer is noisy. The aim is to act as well as the expert would
+# *without* its noise, and to ask rarely.
+#
+# The paper's idea fits in a sentence. Keep track of every explanation that still fits the past, and
+# ask only if one of them could overturn today's action.
+
+# %% tags=["hide-input"]
+stream = linear_stream(Signed(), 2, 0, 6000, SEEDS[0], solid=True)
+learner = Sampler(ConfidentModel(stream.function_class, AnytimeRule()))
+asked = interact(learner, stream.contexts, lambda t: stream.labels[t]).queries[-800:]
+late = stream.take(slice(-800, None))
+fig, axes = panels(2, height=3.9)
+axes[1].plot(*late.contexts[~asked].T, ".", color="0.8", markersize=3, label="not asked")
+for ax, shown in zip(axes, (True, asked), strict=True):
+    for label, name, mark, color in [(1, "yes", "+", "indigo"), (0, "no", "_", "orange")]:
+        points = late.contexts[shown & (late.labels == label)]
+        ax.plot(*points.T, mark, color=PALETTE[color], markersize=4, label=f"answer: {name}")
+    unit_disc(ax, "x")
+    draw_boundary(ax, np.linalg.lstsq(late.contexts, late.truth[:, 0])[0])
+axes[0].set_title("what the expert would say")
+axes[1].set_title("what the learner asks")
+fig.legend(*axes[1].get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=2)
+silent_correct = (learner.decide(late.contexts).actions == (late.truth[:, 0] > 0))[~asked].mean()
+figure(
+    fig,
+    "the-problem",
+    caption="""The last 800 of 6,000 contexts. The right action changes at the black line, and the
+    expert's answers only lean that way. The learner has stopped asking everywhere but near the
+    line.""",
+    alt="Two discs of points. All are labelled at left; at right, only those in a thin wedge.",
+    data={"asked": near(asked.mean(), 0.06), "right where silent": silent_correct},
+)
+
+# %% [markdown]
+# ## What the paper claims, and what we found
+#
+# FINDINGS
+#
+# Each checkable statement is a *claim*, with a test and a verdict that the run computes. The
+# [ledger](ledger.md) lists them all.
+#
+# <!-- tally -->
+
+# %% [markdown]
+# ## How to read it
+#
+# - **To understand the paper**, read in order. You need basic probability, linear algebra and least
+#   squares. The [map](map.md) leads from each part of the paper to its chapter.
+# - **To save labels today**, go to [your own stream](use_stream.ipynb) or
+#   [your own environment](use_environment.ipynb).
+# - **To experiment**, run `make lab` in a clone of the repository. Or download a page with the
+#   button at its top, and run it wherever the package is installed with its `book` extra. The
+#   settings worth changing stand in one cell near the top of each chapter.
+#
+# Every figure and measured number comes from running the page that shows it. The exceptions are the
+# timings and the comparisons with other libraries, which say how to rerun them.
+#
+# ### Who is speaking
+#
+# The paper has no public code, and the copy that we worked from had lost its displayed equations,
+# algorithm boxes and figures. So the title of each theorem says where it comes from.
+#
+# The paper's
+# : It is stated in the text that we have.
+#
+# Reconstructed
+# : We rebuilt it from the surrounding prose and proofs. Trust its shape, but do not attribute its
+#   constants to the authors.
+#
+# Ours
+# : It is not in the paper.
+#
+# Our [departures from the paper](departures.md) are collected on one page.
+#
+# ## Notation
+#
+# | symbol | meaning | introduced in |
+# |---|---|---|
+# | $t$, $T$ | round, and number of rounds | [links](links.ipynb) |
+# | $x$, $y$, $\hat y$, $K$ | context, expert's answer, action played, number of actions | |
+# | $\mathcal F$, $f^*$, $B$ | function class, the truth, bound on norms | |
+# | $\phi$, $\Phi$, $\ell$ | link, its potential, its loss | |
+# | $\lambda$, $\gamma$ | least and greatest curvature of $\Phi$ | |
+# | $\varepsilon$, $T_\varepsilon$ | a margin, and the rounds with no more than it | |
+# | $\mathrm{Reg}_T$ | the learner's regret | |
+# | $f_t$, $R_T$, $\bar R_T$ | the oracle's prediction, its regret, the bound on that | [oracles](oracles.ipynb) |
+# | $d$, $a$, $\eta$ | dimension, ridge, learning rate | |
+# | $\Psi$, $\delta$ | radius of the version space, chance of failure | |
+# | $\Delta$, $Z_t$ | width, and whether round $t$ was queried | [width](width.ipynb) |
+# | $A$, $\nu$ | Gram matrix, weight on the norm constraint | |
+# | $N_T$ | number of queries | [SAGE](sage.ipynb) |
+# | $\mathfrak E$, $\mathfrak s$, $\theta$ | eluder dimension, star number, disagreement coefficient | [complexity](complexity.ipynb) |
+# | $\beta$, $\zeta$, $\mu$ | two scales, distribution of contexts | |
+# | $\rho$ | Tsybakov's noise exponent | [epoching](epoching.ipynb) |
+# | $h$, $H$, $\pi^*$ | step, steps in an episode, the noiseless expert's policy | [interaction](interaction.ipynb) |
+# | $M$, $\mathcal A$, $\tau$ | number of experts, aggregation rule, level of confidence | [experts](experts.ipynb) |
+# | $\alpha$ | weight of the constraint as a penalty | [CartPole](cartpole_method.ipynb) |

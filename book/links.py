@@ -1,0 +1,348 @@
+# %% [markdown]
+# # Links, losses and margins
+#
+# What does it mean for an expert to be noisy, and how wrong can an estimate of the expert be before
+# it changes what we do? This chapter sets up the model of §3 of the paper. It ends with three small
+# lemmas (Appendix E.3.1) on which every later guarantee stands.
+
+# %% tags=["hide-input"]
+import numpy as np
+
+from selective_sampling.book import (
+    PALETTE,
+    claim,
+    figure,
+    near,
+    panels,
+    say,
+    seeds,
+    show_source,
+    table,
+)
+from selective_sampling.links import Identity, Link, Signed, Softmax
+from selective_sampling.problems.streams import unit_vectors
+
+# %%
+K = 3  # actions
+PAIRS = 200_000  # random pairs of scores behind each check
+NORM_BOUNDS = [0.25, 0.5, 1, 2, 3, 4]
+
+rng = np.random.default_rng(seeds(1))
+
+# %% [markdown]
+# ## A noisy expert
+#
+# On each round $t = 1, \dots, T$ the learner sees a *context* $x_t$, such as an email or the state
+# of a robot, and chooses one of $K$ actions. It may also ask an expert which action is right.
+#
+# The expert does not always give the same answer. Behind it stands an unknown function $f^*$ that
+# gives each action a *score*, and a known *link* $\phi$ that turns the $K$ scores into
+# probabilities. The answer is a draw:
+#
+# $$ y_t \sim \phi\big(f^*(x_t)\big). $$
+#
+# The learner knows a class $\mathcal F$ of functions that contains $f^*$. It cannot predict the
+# draw, so the best it can do is play the expert's likeliest answer. For scores $v$, write
+#
+# $$
+# \begin{aligned}
+# \operatorname{SelectAction}(v) &= \arg\max_k \phi(v)[k], \\
+# \operatorname{Gap}(v, k) &= \max_j \phi(v)[j] - \phi(v)[k],
+# \end{aligned}
+# $$
+#
+# and let $\operatorname{Margin}(v)$ be the largest probability minus the second largest. The gap is
+# the price of playing $k$. The margin says how clear the case is.
+
+# %% tags=["hide-input"]
+steps = np.arange(121)
+simplex = np.array([(i, j, 120 - i - j) for i in steps for j in steps[: 121 - i]]) / 120
+corners = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
+margins = Identity(3).margin(simplex)
+
+fig, ax = panels(height=3.6)
+shading = ax.tricontourf(*(simplex @ corners).T, margins, np.linspace(0, 1, 11), cmap="Blues")
+ax.tricontour(*(simplex @ corners).T, margins, [0.2], colors=[PALETTE["red"]])
+ax.plot(*corners[[0, 1, 2, 0]].T, color=PALETTE["grey"], linewidth=1)
+for action, (corner, shift) in enumerate(zip(corners, [-16, -16, 5], strict=True)):
+    ax.annotate(f"always {action}", corner, (0, shift), textcoords="offset points", ha="center")
+ax.set(aspect="equal", xlim=(-0.15, 1.15), ylim=(-0.1, 0.95))
+ax.axis("off")
+fig.colorbar(shading, label="margin")
+figure(
+    fig,
+    "margin-simplex",
+    caption="""Each point of the triangle is a distribution over three actions. The margin is zero
+    along the three lines where the likeliest action changes. Between the red lines it is at most
+    0.2.""",
+    alt="A triangle that is dark at its corners and pale along a Y shape in the middle.",
+    data={"share with margin at most 0.21": np.mean(margins <= 0.21)},
+)
+
+# %% [markdown]
+# The paper counts the rounds on which even the truth is close to a tie:
+#
+# $$ T_\varepsilon = \#\{t : \operatorname{Margin}(f^*(x_t)) \le \varepsilon\}. $$
+#
+# These rounds are hard to get right and cheap to get wrong. Every bound in the book sets them
+# aside, and lets you choose the level $\varepsilon$ afterwards.
+#
+# A learner that plays $\hat y_t$ is judged by its *regret*: how many more times it disagrees with
+# the expert's answer than the action of $f^*$ does. Averaged over the expert's noise, this is
+#
+# $$ \mathrm{Reg}_T = \sum_{t \le T} \operatorname{Gap}\big(f^*(x_t), \hat y_t\big), $$
+#
+# which is what we plot. Our copy of the paper has lost its displayed equations, so these
+# definitions are reconstructed from the proofs that use them.
+
+# %% tags=["remove-input"]
+show_source(Link.select_action, Link.margin, Link.gap)
+
+# %% [markdown]
+# ## From a link to a loss
+#
+# The paper takes the link to be a gradient, $\phi = \nabla\Phi$, and builds a loss from the
+# *potential* $\Phi$:
+#
+# $$ \ell(v, y) = \Phi(v) - v[y]. $$
+#
+# The gradient of the expected loss is $\phi(v) - \phi(f^*(x))$. It vanishes at the truth, so
+# minimising this loss estimates $f^*$. Two choices cover most of practice.
+#
+# | link | $\Phi(v)$ | $\phi(v)$ | loss |
+# |---|---|---|---|
+# | identity | $\lVert v\rVert^2/2$ | $v$ | square |
+# | softmax | $\log\sum_k e^{v[k]}$ | $e^{v}/\sum_k e^{v[k]}$ | logistic |
+#
+# ```{prf:assumption} Curvature (the paper's Assumption 1)
+# :label: curvature
+# $\Phi$ is $\lambda$-strongly convex and $\gamma$-smooth. That is, for all scores $u \ne v$, the
+# curvature
+#
+# $$ \frac{\Phi(u) - \Phi(v) - \langle \phi(v), u - v\rangle}{\lVert u - v\rVert^2 / 2} $$
+#
+# lies between $\lambda$ and $\gamma$.
+# ```
+#
+# Each half has a job. Because of $\lambda$, a small excess loss means that the scores are close to
+# the truth. Because of $\gamma$, close scores mean close probabilities.
+#
+# The identity link has $\lambda = \gamma = 1$. Softmax needs care. Adding a constant to every score
+# changes no probability, so $\Phi$ is flat in that direction, and it flattens out again wherever
+# one action is nearly certain. We therefore keep scores that sum to zero and have norm at most $B$.
+# There the curvature is at least the smallest probability, which gives
+#
+# $$ \lambda \ge \frac{1}{1 + (K-1)\,e^{\sqrt2 B}}, \qquad \gamma = \frac12. $$
+#
+# We measure the curvature on random pairs of scores, some far apart and some close.
+
+
+# %%
+def curvature(link, u, v):
+    tangent = link.potential(v) + (link.probabilities(v) * (u - v)).sum(axis=-1)
+    return (link.potential(u) - tangent) / (((u - v) ** 2).sum(axis=-1) / 2)
+
+
+def random_pairs(link):
+    """Two arrays of allowed scores, at distances from very small to large."""
+    k = link.n_actions
+    if isinstance(link, Softmax):
+        directions = unit_vectors(2 * PAIRS, k - 1, rng) @ link.basis.T
+        scores = link.score_bound * rng.random((2 * PAIRS, 1)) ** 0.5 * directions
+    else:
+        scores = rng.dirichlet(np.ones(k), 2 * PAIRS)
+    u, v = scores[:PAIRS], scores[PAIRS:]
+    return v + (u - v) * 10 ** rng.uniform(-2, 0, (PAIRS, 1)), v
+
+
+softmaxes = [Softmax(K, bound) for bound in NORM_BOUNDS]
+measured = np.array([curvature(link, *random_pairs(link)) for link in softmaxes])
+
+# %% tags=["hide-input"]
+lambdas = np.array([link.strong_convexity for link in softmaxes])
+least, most = measured.min(axis=1), measured.max(axis=1)
+fig, ax = panels()
+ax.fill_between(NORM_BOUNDS, least, most, color=PALETTE["sky"], alpha=0.5, label="measured")
+ax.plot(NORM_BOUNDS, [0.5] * len(least), "--", color=PALETTE["black"], label=r"$\gamma$")
+ax.plot(NORM_BOUNDS, lambdas, color=PALETTE["black"], label=r"bound on $\lambda$")
+ax.set(xlabel="norm bound $B$", ylabel="curvature of softmax", yscale="log")
+ax.legend()
+figure(
+    fig,
+    "softmax-curvature",
+    caption="""The measured curvature stays between its bounds. Its lower edge falls exponentially
+    in $B$, and every guarantee in the paper pays for that through $1/\\lambda$.""",
+    alt="A shaded range of curvatures between a flat upper bound and a falling lower bound.",
+    data={"least": near(least, 0.15 * least), "most": near(most, 0.01), "bound": lambdas},
+)
+
+# %% tags=["remove-input"]
+identity = curvature(Identity(K), *random_pairs(Identity(K)))
+claim(
+    "assumption-1",
+    section="§3",
+    statement=r"The identity and softmax links are $\lambda$-strongly convex and $\gamma$-smooth.",
+    test=f"The curvature lies between the bounds on {PAIRS:,} pairs for each link and each $B$.",
+    measured={
+        "identity's range": near([identity.min(), identity.max()], 1e-4),
+        "softmax's least over its bound": near((least / lambdas).min(), 0.1),
+        "softmax's most": near(most.max(), 0.01),
+    },
+    holds=np.allclose(identity, 1, atol=1e-4) and (least >= lambdas).all() and most.max() <= 0.5,
+    changes="""Softmax is held to bounded scores that sum to zero, and the identity link to the
+    simplex. The bound on the curvature is ours.""",
+)
+flat = curvature(Softmax(K), np.ones(K), np.zeros(K))
+claim(
+    "assumption-1-everywhere",
+    section="§3",
+    statement="Softmax, one of the paper's two examples, meets Assumption 1 on all scores.",
+    test="The curvature between the scores 0 and (1, …, 1) is positive.",
+    measured={"curvature": round(flat, 12) + 0.0},
+    holds=flat > 1e-9,
+    cause="""A strongly convex potential has an unbounded gradient, and probabilities are bounded,
+    so no link can meet the assumption everywhere. The proofs use it on bounded scores only, so
+    restricting it costs the paper nothing.""",
+)
+
+# %% [markdown]
+# ## When does an error change the action?
+#
+# Think of $v$ as the truth and $u$ as our estimate of it.
+#
+# ```{prf:lemma} Margins and gaps (Lemmas 9, 12 and 13, reconstructed)
+# :label: margins
+# For any scores $u$ and $v$:
+#
+# - **9.** Every action $k$ but the likeliest has
+#   $\operatorname{Gap}(v, k) \ge \operatorname{Margin}(v)$.
+# - **12.** The action $k$ selected by $u$ has
+#   $\operatorname{Gap}(v, k) \le 2\gamma \lVert u - v\rVert$.
+# - **13.** The margins of $u$ and $v$ differ by at most $2\gamma \lVert u - v\rVert$.
+# ```
+#
+# *Why.* The first holds because the runner-up is the cheapest mistake. For the other two,
+# smoothness moves each probability by at most $\gamma\lVert u - v\rVert$. A gap or a margin is a
+# difference of two probabilities, so it moves by at most twice that. Under $u$, the selected action
+# has a gap of zero.
+#
+# Read together, the lemmas say something useful. **If our own margin exceeds $2\gamma$ times our
+# error, then our action is the true one.** The learner can see its own margin. All that it lacks is
+# a bound on its error, and the next two chapters supply one.
+
+# %%
+ratios, lemma_9_slack = {}, {}
+for name, link in {"identity": Identity(K), "softmax": Softmax(K)}.items():
+    u, v = random_pairs(link)
+    error = link.smoothness * np.linalg.norm(u - v, axis=-1)
+    ratios[name, 12] = link.gap(v, link.select_action(u)) / error
+    ratios[name, 13] = np.abs(link.margin(u) - link.margin(v)) / error
+    another = (link.select_action(v) + rng.integers(1, K, PAIRS)) % K
+    lemma_9_slack[name] = (link.gap(v, another) - link.margin(v)).min()
+
+# %% tags=["hide-input"]
+fig, axes = panels(2, sharey=True)
+for ax, lemma, moved in zip(axes, (12, 13), ("gap", "change in margin"), strict=True):
+    for name, color in [("identity", "indigo"), ("softmax", "orange")]:
+        bins = np.linspace(0, 2, 81)
+        ax.hist(ratios[name, lemma], bins, histtype="step", color=PALETTE[color], label=name)
+    ax.axvline(np.sqrt(2), color=PALETTE["black"], linestyle=":", label=r"$\sqrt{2}$")
+    ax.axvline(2, color=PALETTE["black"], label="the lemma")
+    ax.set(xlabel=rf"{moved} / $\gamma\|u - v\|$", title=f"Lemma {lemma}", yscale="log")
+axes[0].set_ylabel("pairs")
+axes[0].legend(loc="upper center")
+largest = {f"{name}, {lemma}": near(r.max(), 0.12) for (name, lemma), r in ratios.items()}
+figure(
+    fig,
+    "lemma-ratios",
+    caption="""No pair comes near the lemmas' constant of 2. Nothing lies beyond $\\sqrt2$,
+    because moving two coordinates in opposite directions by one unit each is a step of length
+    $\\sqrt2$.""",
+    alt="Two pairs of histograms that end at the square root of two, short of a line at two.",
+    data=largest,
+)
+
+# %% tags=["remove-input"]
+claim(
+    "lemma-9",
+    section="App. E.3.1",
+    statement="A wrong action costs at least the margin.",
+    test=f"Gap minus margin is never negative, on {PAIRS:,} scores for each link.",
+    measured={f"least, {name}": slack for name, slack in lemma_9_slack.items()},
+    holds=min(lemma_9_slack.values()) >= 0,
+)
+statements = {
+    12: r"Acting on $u$ when the truth is $v$ costs at most $2\gamma\lVert u - v\rVert$.",
+    13: r"The margin is $2\gamma$-Lipschitz in the scores.",
+}
+for lemma, statement in statements.items():
+    worst = {name: ratios[name, lemma].max() for name in lemma_9_slack}
+    claim(
+        f"lemma-{lemma}",
+        section="App. E.3.1",
+        statement=statement,
+        test=f"The ratio in the figure is at most 2, on {PAIRS:,} pairs for each link.",
+        measured={f"largest, {name}": near(ratio, 0.12) for name, ratio in worst.items()},
+        holds=max(worst.values()) <= 2,
+    )
+overall = max(ratio.max() for ratio in ratios.values())
+claim(
+    "lemma-13-sharp",
+    section="App. E.3.1",
+    statement=r"In both lemmas $2\gamma$ can be $\sqrt2\gamma$, and no less.",
+    test=r"The largest ratio is at most $\sqrt2$, and within 1% of it.",
+    measured={"largest ratio": near(overall, 0.01)},
+    holds=0.99 * np.sqrt(2) <= overall <= np.sqrt(2) + 1e-9,
+    ours=True,
+)
+
+# %% [markdown]
+# The constant has room to spare, but the lemmas are right. We keep the paper's $2\gamma$ in SAGE.
+#
+# ## Two actions need one number
+#
+# With two actions and the identity link, the scores are $(1 - p, p)$, and the *signed* score
+# $\bar f = f[1] - f[0]$ says everything. It lies in $[-1, 1]$, and it is the expected label when
+# labels are written $\bar y = \pm1$. Its sign is the action and its size is the margin.
+#
+# The paper moves between the two forms freely, and factors of two hide in the move. We convert in
+# one place, the `Signed` link, and most of our pictures use it.
+
+# %% tags=["hide-input"]
+signed, vector = Signed(), Identity(2)
+f_bar, g_bar = np.array([0.6]), np.array([-0.2])
+f, g = signed.probabilities(f_bar), signed.probabilities(g_bar)
+excess = vector.losses(f)[0] - vector.losses(g)[0]
+signed_excess = ((f_bar + 1) ** 2 - (g_bar + 1) ** 2)[0]
+table(
+    [r"for $\bar f = 0.6$, $\bar g = -0.2$", "vector form", "signed form"],
+    [
+        ["margin of $f$", f"{vector.margin(f):.2f}", f"{signed.margin(f_bar):.2f}"],
+        ["squared distance", f"{((f - g) ** 2).sum():.2f}", f"{((f_bar - g_bar) ** 2)[0]:.2f}"],
+        [r"extra loss on label 0: $\ell$, and $(\bar f - \bar y)^2$"]
+        + [f"{excess:.2f}", f"{signed_excess:.2f}"],
+        ["margin moved per unit of error, at most", vector.sensitivity, signed.sensitivity],
+    ],
+)
+
+# %% [markdown]
+# ## Exercises
+#
+# **Exercise 1.** The signed truth is uniform on $[-1, 1]$. What is $T_\varepsilon / T$? How much
+# regret per round can the rounds that it counts cause?
+
+# %% tags=["solution"]
+truth = rng.uniform(-1, 1, (PAIRS, 1))
+close = signed.margin(truth) <= 0.1
+cost = (signed.gap(truth, 1 - signed.select_action(truth)) * close).mean()
+say(rf"""The share is $\varepsilon$: at 0.1 we count {close.mean():.3f}. Getting all of them wrong
+costs {cost:.4f} a round, which is $\varepsilon^2/2$. The theorems charge $\varepsilon^2$.""")
+
+# %% [markdown]
+# **Exercise 2.** Measure the error in the maximum norm in place of the Euclidean one. Can the 2 of
+# Lemma 13 still be lowered for the identity link?
+
+# %% tags=["solution"]
+u, v = np.array([0.7, 0.3]), np.array([0.6, 0.4])
+ratio = (vector.margin(u) - vector.margin(v)) / np.abs(u - v).max()
+say(f"No. Moving mass from the runner-up to the leader gives a ratio of {ratio:.1f}.")
