@@ -84,11 +84,11 @@ def test_answers_off_the_path_do_not_depend_on_the_path():
 
 @pytest.mark.parametrize("cloning", [True, False])
 def test_the_binomial_shortcuts_have_the_law_of_the_real_episodes(cloning):
-    rng, runs, trials = np.random.default_rng(0), 500, 3 if cloning else 20
+    rng, runs, trials = np.random.default_rng(0), 500, 10 if cloning else 20
     attempt = methods.cloning_attempt if cloning else methods.roll_out_attempt
     played = drawn = 0
     for _ in range(runs):
-        tree = Tree(5 if cloning else 2, rng)
+        tree = Tree(8 if cloning else 2, rng)
         tree.reset(seed=int(rng.integers(2**32)))
         expert = tree.expert(0.75, rng)
         if cloning:

@@ -1,6 +1,6 @@
 """RAVIOLI, DAgger and behaviour cloning on the marsh, with one oracle and one expert for all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,19 +52,20 @@ def learners_for(
     ]
 
 
-def audit(env: Marsh, episode: Episode, ideal: Episode) -> dict[str, Any]:
-    """What the theory speaks of, for one episode of the learner and the matching one of π*."""
-    cells, ideal_cells = (tuple(np.array(each.observations).T) for each in (episode, ideal))
-    firm, wrong = env.firm[cells], episode.actions != env.best[cells]
-    unasked_so_far = episode.queries.cumsum() == 0
+def audit(env: Marsh, played: Sequence[Episode], ideal: Sequence[Episode]) -> dict[str, Array]:
+    """What the theory speaks of, for each episode of the learner and the matching one of π*."""
+    cells, actions, rewards, asked, _ = map(np.array, zip(*played, strict=True))
+    ideal_cells, ideal_actions, ideal_rewards, _, _ = map(np.array, zip(*ideal, strict=True))
+    steps, rows = np.arange(env.horizon), cells[..., 1]
+    firm, wrong = env.firm[steps, rows], actions != env.best[steps, rows]
     return {
-        "regret": ideal.rewards.sum() - episode.rewards.sum(),
-        "rows": cells[1],
-        "asked": episode.queries,
-        "learner in marsh": (~firm).sum(),
-        "comparator in marsh": (~env.firm[ideal_cells]).sum(),
-        "firm mistakes": (wrong & firm).sum(),
-        "strayed unasked": (unasked_so_far & (episode.actions != ideal.actions)).any(),
+        "regret": (ideal_rewards - rewards).sum(axis=1),
+        "rows": rows,
+        "asked": asked,
+        "learner in marsh": (~firm).sum(axis=1),
+        "comparator in marsh": (~env.firm[steps, ideal_cells[..., 1]]).sum(axis=1),
+        "firm mistakes": (wrong & firm).sum(axis=1),
+        "strayed unasked": ((asked.cumsum(axis=1) == 0) & (actions != ideal_actions)).any(axis=1),
     }
 
 
@@ -83,11 +84,12 @@ def walk(
     env = Marsh(seed=rng, **layout)
     expert = env.expert(rng)
     learners = learners_for(env, rule, linear=linear, query_rule=query_rule)
-    audits = []
+    rows = []
     for _ in range(episodes):
         pair = beside_comparator(env, learners, expert, env.best, **dynamics(env, learners, rng))
-        audits.append({**audit(env, *pair), "questions": expert.questions})
-    return {key: np.array([each[key] for each in audits]) for key in audits[0]}
+        rows.append((*pair, expert.questions))
+    played, ideal, questions = zip(*rows, strict=True)
+    return {**audit(env, played, ideal), "questions": np.array(questions)}
 
 
 def watch(seed: int, episodes: int, *, selective: bool, **layout: Any) -> dict[str, Array]:
