@@ -46,10 +46,6 @@ def side(seen):
     return int(seen[0] + seen[1] > 0.2)
 
 
-def balance(seen):
-    return int(seen @ [0.1, 0.5, 10, 2] > 0)
-
-
 def accuracy(policy, expert, space=PLANE):
     space.seed(99)
     return np.mean([policy(seen) == expert(seen) for seen in (space.sample() for _ in range(300))])
@@ -148,7 +144,7 @@ def test_a_failure_keeps_every_answer_and_they_spare_questions_later(failure):
             raise failure
         return side(seen)
 
-    with pytest.raises(failure, match="20 answers so far") as caught:
+    with pytest.raises(failure, match=r"answers so far \(20\)") as caught:
         imitate(Quiz(), [side, tiring], seed=0)
     answers = caught.value.imitation.answers
     assert answers[-1][1] == [side(calls[-1]), None]
@@ -286,7 +282,7 @@ def test_audits_undo_a_confident_mistake(learner, recovers):
 
 def test_cartpole_is_solved_with_few_questions():
     env = gymnasium.make("CartPole-v1")
-    result = imitate(env, [balance], episodes=10, seed=0)
+    result = imitate(env, [gym_tasks.balance], episodes=10, seed=0)
     assert result.queries < 250
     assert gym_tasks.mean_return(env, result.policy, 5, seed=1) >= 475
 

@@ -235,7 +235,7 @@ def imitate(
     except BaseException as error:
         vars(error)["imitation"] = run.result()
         error.add_note(
-            f"The {len(run.answers)} answers so far are in this exception's .imitation.answers. "
+            f"The answers so far ({len(run.answers)}) are in this exception's .imitation.answers. "
             "Pass them to imitate as demonstrations to carry on."
         )
         raise

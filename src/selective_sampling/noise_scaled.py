@@ -8,17 +8,18 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from scipy.linalg import blas, cho_factor, cho_solve, lapack
 
 from .checks import Array, positive
 from .links import Identity
 
-WIDTH_SCALE = 5.0
+WIDTH_SCALE = 4.5
 LEAST_NOISE = 0.15  # even exact labels differ from the nearest function in the class
 LEAST_SIGNAL = 0.1
 UNFAMILIAR = 0.4  # a higher leverage means fewer than three answers about such a state
 SUREST_SHARE = 0.25
 NEARLY_EXACT = 0.8  # above this signal, a contradiction is news rather than noise
-NEWTON_STEPS, DAMPING = 6, 0.03
+NEWTON_STEPS, DAMPING = 8, 0.005
 REFIT_GROWTH = 1.1
 MAX_INPUTS = 2048
 
@@ -157,27 +158,34 @@ class NoiseScaledModel:
         """Adapt the features, measure the noise on a plain ridge fit, then sharpen that fit."""
         contexts, targets = np.array(self.contexts), np.array(self.targets)
         self.features.fit(contexts, targets)
-        features, ridge = self.features(contexts), np.eye(self.features.size)
-        gram = features.T @ features
-        self.inverse_gram = np.linalg.inv(gram + ridge)
+        features = self.features(contexts)
+        gram = features.T @ features + np.eye(self.features.size)
+        factor = cho_factor(gram)
+        self.inverse_gram = _inverse(factor)
         directions = features @ self.inverse_gram
         weights = directions.T @ targets
         leverages = np.vecdot(directions, features)
         self.signal, self.noise = signal_and_noise(targets, features @ weights, leverages)
-        self.inverse_hessian = self.inverse_gram.copy()
+        hessian, settled = gram, np.zeros(len(targets), dtype=bool)
         for _ in range(NEWTON_STEPS):
-            settled = self.settled(targets, features @ weights)
-            if not settled.any():
-                break
-            ignored, kept = features[settled], features[~settled]
-            self.inverse_hessian = np.linalg.inv(gram - (1 - DAMPING) * ignored.T @ ignored + ridge)
-            descent = kept.T @ (targets[~settled] - kept @ weights) - weights
-            weights = weights + self.inverse_hessian @ descent
-        self.weights = weights
+            scores = features @ weights
+            before, settled = settled, self.settled(targets, scores)
+            if (settled != before).any():
+                joined, left = features[settled & ~before], features[before & ~settled]
+                hessian = hessian + (1 - DAMPING) * (left.T @ left - joined.T @ joined)
+                factor = cho_factor(hessian)
+            errors = np.where(settled[:, None], 0, targets - scores)
+            weights = weights + cho_solve(factor, features.T @ errors - weights)
+        self.weights, self.inverse_hessian = weights, _inverse(factor)
         self.next_refit = REFIT_GROWTH * len(targets)
 
 
+def _inverse(factor: tuple[Array, bool]) -> Array:
+    upper = np.triu(lapack.dpotri(factor[0])[0])
+    return np.ascontiguousarray(upper + np.triu(upper, 1).T)
+
+
 def _add_to_inverse(inverse: Array, row: Array) -> None:
-    """Sherman–Morrison, in place."""
+    """Sherman–Morrison. The transpose is in the order that BLAS can overwrite."""
     direction = inverse @ row
-    inverse -= np.outer(direction / (1 + row @ direction), direction)
+    blas.dger(-1 / (1 + row @ direction), direction, direction, a=inverse.T, overwrite_a=True)

@@ -19,14 +19,19 @@ EPISODES = {
     "FrozenLake-v1": 200,
     "MountainCar-v0": 40,
     "CliffWalking-v1": 100,
-    "Blackjack-v1": 3000,
-    "Taxi-v4": 200,
+    "Blackjack-v1": 2000,
+    "Taxi-v4": 150,
 }
 
 
 def make(name: str) -> gymnasium.Env:
     """The environment, with a time limit of 200 steps where it has none."""
     return gymnasium.make(name, max_episode_steps=gymnasium.spec(name).max_episode_steps or 200)
+
+
+def balance(observation: Any) -> int:
+    """CartPole: a linear controller."""
+    return int(np.dot(observation, [0.1, 0.5, 10, 2]) > 0)
 
 
 def swing_up(observation: Any) -> int:
@@ -70,6 +75,15 @@ def careless(expert: Policy, n_actions: int, share: float, seed: Seed) -> Policy
     """Replace ``share`` of the expert's answers by uniformly random actions."""
     rng = np.random.default_rng(seed)
     return lambda seen: int(rng.integers(n_actions)) if rng.random() < share else expert(seen)
+
+
+def demonstrate(env: Any, expert: Policy, steps: int, seed: int) -> list[tuple[Any, int]]:
+    """The first ``steps`` observations and actions of an expert who drives alone."""
+    pairs: list[tuple[Any, int]] = []
+    while len(pairs) < steps:
+        episode = follow(env, expert, seed=None if pairs else seed)
+        pairs += zip(episode.observations, episode.actions.tolist(), strict=True)
+    return pairs[:steps]
 
 
 def mean_return(env: Any, policy: Policy, episodes: int, seed: int) -> float:
