@@ -9,18 +9,32 @@ execute:
   execute_notebooks: "off" # `make book` runs each chapter once, then builds a staged copy
 
 launch_buttons:
-  notebook_interface: jupyterlab
   binderhub_url: ""
 
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
 sphinx:
-  extra_extensions: [sphinx_proof, sphinx.ext.autodoc, sphinx.ext.napoleon]
+  recursive_update: true
   config:
+    # In full, to leave out Thebe, whose script is declared twice on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx_book_theme
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx_proof
+      - sphinxcontrib.bibtex
     autodoc_member_order: bysource
     autodoc_typehints: none
     bibtex_reference_style: author_year
+    # Search moves to the sidebar. A top bar would capture the button that opens it on a phone.
+    html_theme_options: { navbar_persistent: [] }
+    html_sidebars:
+      "**": [navbar-logo.html, search-button-field.html, sbt-sidebar-nav.html]
     html_static_path: [book/_static]
     html_css_files: [book.css]
     mathjax_path: mathjax/tex-svg-full.js # local, so that the book reads offline

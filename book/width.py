@@ -1,5 +1,5 @@
 # %% [markdown]
-# # The width $\Delta$
+# # The width Δ
 #
 # How wrong could the oracle be about the context in front of us? The paper answers with an
 # optimisation problem (equation 5, in Algorithm 1), and Appendix C says how to solve it. This

@@ -93,6 +93,12 @@ def test_search_finds_a_chapter(tab, address):
     expect(tab.locator("#search-results a[href*='complexity']").first).to_be_visible()
 
 
+def test_the_contents_open_on_a_phone(tab, address):
+    tab.goto(f"{address}book/links.html")
+    tab.locator(".primary-toggle:visible").first.click()
+    expect(tab.locator(".bd-docs-nav a[href='sage.html']")).to_be_in_viewport()
+
+
 def test_the_slider_pages_through_rounds_without_a_kernel(tab, address):
     tab.goto(f"{address}book/playground.html")
     shown = tab.locator(".scrubber img:visible")

@@ -10,6 +10,7 @@ from nbformat.v4 import new_notebook
 ROOT = Path(__file__).resolve().parents[2]
 BOOK = ROOT / "book"
 BUILD = ROOT / "_build"
+FOLDED = {"hide-input", "remove-input", "solution"}
 
 
 def chapter_names() -> list[str]:
@@ -32,6 +33,8 @@ def read_chapter(name: str) -> nbformat.NotebookNode:
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"  # random ids would change the file on every pairing
         cell.metadata = nbformat.from_dict({"tags": tags(cell)} if tags(cell) else {})
+        if FOLDED & set(tags(cell)):
+            cell.metadata.jupyter = {"source_hidden": True}  # as JupyterLab says it
     return notebook
 
 

@@ -29,7 +29,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def show_source(*objects: Any) -> None:
     """List functions or classes from the package itself, so that the text cannot drift from it."""
-    source = "\n".join(textwrap.dedent(inspect.getsource(item)) for item in objects)
+    source = "\n".join(
+        f"# {item.__module__.partition('.')[2]}.{item.__qualname__}\n"
+        + textwrap.dedent(inspect.getsource(item))
+        for item in objects
+    )
     _show_markdown(f"````python\n{source}````")
 
 
