@@ -84,7 +84,8 @@ def tune(library, stream, share, deadline):
     def judge(settings):
         """Adjust the reluctance until the share is met. Settings that overspend rank last."""
         tried, low, high = [], 0.0, math.inf
-        for _ in range(3 if library == "scikit_activeml" else 7):
+        fixed = settings.get("strategy") == "FixedUncertainty"  # it does not track its spending
+        for _ in range(7 if library != "scikit_activeml" else 5 if fixed else 3):
             runs = [run(library, stream, share, seed, settings, deadline) for seed in seeds]
             error, used = np.mean(runs, axis=0).tolist()
             tried.append((max(used / share, 1.05), error, settings))
@@ -105,9 +106,9 @@ def tune(library, stream, share, deadline):
     start = {name: values[0] for name, values in reversed(options)}
     if share < 1:
         start["reluctance"] = FIRST_RELUCTANCE[library]
-    if share == 0.1 and library != "vowpal_wabbit":  # the slow ones keep their model from 20%
+    if share == 0.1 and library != "vowpal_wabbit":  # the slow ones start from their choices at 20%
         start = tune(library, stream, 0.2, deadline)
-        options = [(name, values) for name, values in options if name in ("strategy", "warm_up")]
+        options = [(name, values) for name, values in options if name == "warm_up"]
     best = judge(start)
     for name, values in options:
         trials = [judge({**best[2], name: value}) for value in values if value != best[2][name]]

@@ -123,6 +123,9 @@ def scikit_activeml(
         while t < len(y):
             if queries[t - 1]:
                 model.fit(X[queries], y[queries])
+            if queries.sum() > 2 * share * len(y):  # far over its share, and slow to finish
+                actions[t:] = model.predict(X[t:])
+                break
             rows, extra = X[t : t + block], {}
             if strategy == "StreamProbabilisticAL":
                 given = {"X": X[queries], "y": y[queries]}

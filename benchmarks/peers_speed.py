@@ -6,6 +6,7 @@ Sage and river get raw features and scale them as they go. Times are processor t
 """
 
 import time
+from functools import partial
 
 import numpy as np
 import peers_learners
@@ -19,13 +20,15 @@ SHARE = 0.1
 COMMAND = "OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/peers_speed.py"
 
 
-def fastest(job, repeats=5):
-    times = []
+def fastest(jobs, repeats):
+    """The least time of each job. They take turns, so that a busy spell slows them all alike."""
+    times = {name: [] for name in jobs}
     for _ in range(repeats):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
+        for name, job in jobs.items():
+            start = time.process_time()
+            job()
+            times[name].append(time.process_time() - start)
+    return {name: min(values) for name, values in times.items()}
 
 
 def measure(stream):
@@ -59,16 +62,15 @@ def measure(stream):
         peers_learners.scikit_activeml(standardised(X), y, SHARE, 0, classifier, block=1)
 
     trained_sage, trained_river = sage_single(), river()
-    seconds = {
-        "sage": fastest(sage_single),
-        "sage blocks": fastest(lambda: new_sage().ask_many(X, labels.__getitem__)),
-        "river": fastest(river),
-        "scikit-activeml": min(
-            fastest(lambda kind=kind: scikit_activeml(kind), 1) for kind in ("logistic", "parzen")
-        ),
-        "sage scoring": fastest(lambda: trained_sage.preview(X)),
-        "river scoring": fastest(lambda: [trained_river.predict_one(x) for x in dictionaries]),
+    jobs = {
+        "sage": sage_single,
+        "sage blocks": lambda: new_sage().ask_many(X, labels.__getitem__),
+        "river": river,
+        "sage scoring": lambda: trained_sage.preview(X),
+        "river scoring": lambda: [trained_river.predict_one(x) for x in dictionaries],
     }
+    slow_jobs = {kind: partial(scikit_activeml, kind) for kind in ("logistic", "parzen")}
+    seconds = {**fastest(jobs, 7), "scikit-activeml": min(fastest(slow_jobs, 1).values())}
     return {name: round(1e6 * value / len(y), 2) for name, value in seconds.items()}
 
 

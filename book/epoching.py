@@ -217,7 +217,7 @@ figure(
     "epoching-orders",
     caption=f"""Queries on thresholds in {ROUNDS:,} rounds, with 95% intervals over {len(SEEDS)}
     seeds. In random order, both learners ask only a little more as $n$ grows. In the adversary's
-    order, SAGE's queries grow with the eluder dimension, and epoching asks on most of the rounds.""",
+    order, SAGE's queries grow with the eluder dimension, and epoching asks on most rounds.""",
     alt="Queries against class size: only SAGE in the adversarial order climbs steeply.",
     data={
         f"{name}, {order}": over_seeds(values, at_least=5)
@@ -465,7 +465,8 @@ claim(
     measured={"fitted": near(fits["regret"], 1.2 * (high - low)), "corollary": 1 / (rhos + 2)},
     holds=(low < 1 / (rhos + 2) + 0.05).all() and (high < 2 / (rhos + 2)).all(),
     changes=LONG_CHANGES,
-    fragile="The intervals are wide, so on other seeds one of them may reach 2/(ρ+2).",
+    fragile="""The intervals are wide. On a second set of seeds, the one for ρ = 2 still held
+    1/(ρ+2) but also reached 2/(ρ+2), which fails the test.""",
 )
 
 # %% [markdown]

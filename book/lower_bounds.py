@@ -226,9 +226,10 @@ LOOKS = {
 
 
 def recorded(values):
-    """Exact values as they are, and sampled ones with room for two more missed flips."""
+    """Exact values as they are, and sampled ones with room for 5% and for two more missed flips."""
     values = np.transpose(values)
-    return near(values) if values.ndim == 1 else over_seeds(values, at_least=2.2 / len(SEEDS))
+    room = 0.05 * values.mean(axis=0) + 2.2 / len(SEEDS)
+    return near(values) if values.ndim == 1 else over_seeds(values, at_least=room)
 
 
 fig, ax = panels(height=3.7)

@@ -84,8 +84,10 @@ show_source(TunedModel.estimate, KernelModel._posterior)
 
 # %% [markdown]
 # This is what `Sage` runs by default, with the kernel $k(x, x') = e^{-\lVert x - x'\rVert / 2}$ on
-# features that it scales itself. It raises $a$ when the labels look noisy. We chose its constants
-# on these two data sets and two others, in orders that the book does not report.
+# features that it scales itself. It raises $a$ when the labels look noisy. Its linear model, which
+# could otherwise ignore a rare class, enlarges $\Psi$ while labels are few or lopsided. We chose
+# the constants on these two data sets, three others and some synthetic ones, in orders that we do
+# not report.
 # [Against the peers](peers.ipynb) adds two streams that had no part in the choice.
 #
 # ## The three rules

@@ -258,8 +258,8 @@ decisions = learner.ask_many(X[order], answer)
 # %% tags=["remove-input"]
 nines = y[order] == 9
 say(
-    f"""It met {decisions.query[nines].argmax()} nines before it asked about one, and got
-    {(decisions.action[nines] == 9).sum()} of the {nines.sum()} nines right."""
+    f"""Of the {nines.sum()} nines, it asked about {decisions.query[nines].sum()} and predicted
+    {(decisions.action[nines] == 9).sum()} correctly."""
 )
 
 # %% [markdown]

@@ -1,0 +1,512 @@
+# %% [markdown]
+# # Why interaction is needed
+#
+# Why not record the expert at work and learn from the recordings? This chapter builds the
+# problem on which that fails (Proposition 1, §4 and App. F.2 of {cite}`sekhari2023selective`),
+# and measures by how much.
+#
+# So far each action ended a round. In *imitation learning* an action also decides what the
+# learner sees next. An *episode* is a run of $H$ steps, $h = 1, \dots, H$, and the context $x$ at
+# each step is called the *state*. The expert is noisy, as before. We want to match $\pi^*$, the
+# policy that plays the expert's likeliest action in every state.
+
+# %% tags=["hide-input"]
+import numpy as np
+
+from selective_sampling.book import (
+    COLORS,
+    PALETTE,
+    band,
+    bootstrap,
+    claim,
+    figure,
+    near,
+    over_seeds,
+    panels,
+    say,
+    seeds,
+    show_source,
+    sweep,
+    table,
+)
+from selective_sampling.experiments import tree as methods
+from selective_sampling.problems.tree import Tree
+
+# %%
+DEPTHS = [8, 12, 16, 24, 32, 40]  # the horizons H
+ACCURACY = 0.75  # how often the expert gives the action of π*
+INTERACTIVE_SEEDS = seeds(20)
+BATCH_SEEDS = seeds(400)  # methods that learn from a batch are cheap to simulate, and noisy
+
+# %% [markdown]
+# ## One good leaf
+#
+# The states are the nodes of a binary tree, and the actions are left and right. After $H$ steps
+# the learner stands on one of $2^H$ leaves. Every leaf pays a reward of 1 with probability
+# $\tfrac12$, except one good leaf, which pays with probability $\tfrac34$.
+#
+# At each node on the way to the good leaf, $\pi^*$ takes the correct turn. Everywhere else it
+# turns left. The expert gives the action of $\pi^*$ three times in four, so its margin is
+# $\tfrac12$ at every node. No single state is hard.
+
+# %% tags=["hide-input"]
+tree = Tree(5, seed=0)
+fig, axes = panels(height=3.2)
+
+
+def place(node):
+    level = node.bit_length() - 1
+    return (node + 0.5) / 2**level - 1, -level
+
+
+for node in range(2, 2 * tree.first_leaf):
+    good = node in tree.path or node == tree.good_leaf
+    line = {"color": PALETTE["blue"], "lw": 3, "zorder": 3} if good else {"color": "0.75", "lw": 1}
+    axes.plot(*zip(place(node // 2), place(node), strict=True), marker="o", ms=4, **line)
+axes.plot(*place(tree.good_leaf), "*", ms=17, color=PALETTE["orange"], mec="black", zorder=4)
+still_on_path = ACCURACY ** np.arange(tree.depth + 1)
+axes.set_yticks(-np.arange(tree.depth + 1), [f"{share:.0%}" for share in still_on_path])
+axes.set(xticks=[], ylabel="demonstrations still on the path")
+axes.spines[["left", "bottom"]].set_visible(False)
+figure(
+    fig,
+    "interaction-tree",
+    caption="""The tree for $H = 5$, with the path to the good leaf (star) in blue. An expert who
+    drives loses the same share of its episodes at every level, and never finds its way back.""",
+    alt="A binary tree of depth five with one path from the root to a starred leaf highlighted.",
+    data={"still on the path": still_on_path},
+)
+
+# %% [markdown]
+# A *demonstration* is an episode in which the expert drives. It reaches the last node of the good
+# path with probability $(3/4)^{H-1}$, and only there can it show the last turn.
+#
+# A learner who drives for itself has no such leak. It can ask at the root until it is sure of the
+# first turn, then take that turn *every time*, and move its doubts one level down.
+#
+# ```{prf:proposition} Demonstrations are not enough (paper, Proposition 1)
+# :label: proposition-1
+#
+# There is a problem with at most $2^H$ functions in each step's class, and no state of margin
+# below $\tfrac14$, on which any learner without interaction needs $\Omega(2^H)$ demonstrations to
+# come within $\tfrac18$ of the return of $\pi^*$ with probability $\tfrac34$.
+# ```
+#
+# The paper's proof ends on $(4/3)^H$ rather than $2^H$. Both are exponential, so the message is
+# the same. For this tree the smaller base is the true one:
+#
+# ```{prf:proposition} The base is 4/3 (ours)
+# :label: tree-base
+#
+# To find a random good leaf with probability $\tfrac34$, any learner needs at least
+# $\tfrac12 (4/3)^{H-1}$ demonstrations, and $12\,(4/3)^H$ are enough.
+# ```
+#
+# *Proof sketch.* Two paths that differ only in their last turn produce the same data unless some
+# demonstration reaches their last node. Among $n$ demonstrations that has probability at most
+# $n(3/4)^{H-1}$. Otherwise the learner must guess, so this probability must be at least
+# $\tfrac12$.
+#
+# For the other half, copy the expert's majority at each node. By Chernoff's bound, a majority of
+# $k$ answers fails with probability at most $(\sqrt3/2)^k$. Averaging over the binomial number of
+# visits, step $h$ fails with probability at most
+#
+# $$\exp\bigl(-(1 - \sqrt3/2)\, n\, (3/4)^{h-1}\bigr),$$
+#
+# and for $n = 12\,(4/3)^H$ these sum to less than $\tfrac14$. ∎
+#
+# ## Four learners, one unit
+#
+# We charge every learner one *question* for each action that the expert supplies, so a
+# demonstration costs $H$. All questions pass through one counter.
+#
+# **Behaviour cloning** copies the majority in a batch of demonstrations.
+
+# %% tags=["remove-input"]
+show_source(methods.clone)
+
+# %% [markdown]
+# **Roll-outs** follow the idea of AggreVaTe, a method cited by the paper. To choose a turn, try
+# each action many times, let the expert finish the episode, and keep the action that paid more.
+# This is the only learner here that is shown rewards.
+
+# %% tags=["remove-input"]
+show_source(methods.compare_roll_outs)
+
+# %% [markdown]
+# **DAgger**, also cited by the paper, drives by its current majority and asks at every node.
+#
+# **RAVIOLI**, the subject of [the next chapter](ravioli.ipynb), runs [SAGE](sage.ipynb) at each
+# step. It uses the paper's class, with one function for each of the $2^H$ paths, and our anytime
+# confidence rule. Nodes that it has never asked about are all alike, so one number for each
+# visited node reproduces the oracle and the width exactly. Neither tree nor class is stored.
+
+# %% tags=["remove-input"]
+show_source(methods.dagger, methods.ravioli)
+
+# %% [markdown]
+# The cost of DAgger and RAVIOLI is the number of questions up to the first episode that ends on
+# the good leaf. The two batch methods try batches that grow by a quarter each time, and pay only
+# for the first that succeeds, which flatters them.
+#
+# Their batches run to billions of episodes, so we do not play each one. The counts that decide
+# their success are binomial, and we draw those directly. The package's tests compare this shortcut
+# with the code above on small trees.
+#
+# ## How the cost grows
+
+
+# %%
+def measure(names, accuracy):
+    return {
+        name: sweep(
+            methods.costs,
+            BATCH_SEEDS if name in ("cloning", "roll-outs") else INTERACTIVE_SEEDS,
+            method=name,
+            depths=DEPTHS,
+            accuracy=accuracy,
+        )
+        for name in names
+    }
+
+
+costs = measure(["cloning", "roll-outs", "DAgger", "RAVIOLI"], ACCURACY)
+
+# %% tags=["hide-input"]
+depths = np.array(DEPTHS)
+colors = {
+    "cloning": COLORS["cloning"],
+    "roll-outs": COLORS["roll-outs"],
+    "DAgger": COLORS["passive"],
+    "RAVIOLI": COLORS["anytime"],
+}
+markers = dict(zip(colors, "sD^o", strict=True))
+
+
+def draw_costs(axes, costs, names):
+    for name in names:
+        logs = np.log10(costs[name])
+        band(axes, depths, logs, color=colors[name], marker=markers[name], ms=4, label=name)
+    axes.locator_params(axis="y", integer=True)
+    axes.yaxis.set_major_formatter("$10^{{{x:.0f}}}$")
+    axes.set(xlabel="horizon $H$", ylabel="questions to find the leaf")
+    axes.legend()
+
+
+def log_depth_axis(axes):
+    axes.set_xscale("log")
+    axes.set_xticks(depths, DEPTHS)
+    axes.minorticks_off()
+
+
+fig, (left, right) = panels(2)
+draw_costs(left, costs, costs)
+draw_costs(right, costs, ["cloning", "DAgger", "RAVIOLI"])
+log_depth_axis(right)
+left.set_title("A straight line is exponential")
+right.set_title("A straight line is polynomial")
+figure(
+    fig,
+    "interaction-growth",
+    caption=f"""Cloning and roll-outs are straight against $H$ (left). The two interactive
+    learners are straight against $\\log H$ (right), where cloning bends away. Geometric means with
+    95% bands, over {len(BATCH_SEEDS)} seeds for the batch methods and {len(INTERACTIVE_SEEDS)} for
+    the others.""",
+    alt="""Questions against horizon on logarithmic axes. Roll-outs rise fastest, then cloning;
+    DAgger and RAVIOLI rise slowly.""",
+    data={name: over_seeds(np.log10(runs)) for name, runs in costs.items()},
+)
+
+# %% [markdown]
+# We fit two laws to each curve, $c\,b^H$ and $c\,H^k$, and keep the one with the smaller error in
+# the logarithm. To read off the base $b$, we first divide by the questions in one trial: $H$ for a
+# demonstration, and $H(H-1)$ for one roll-out of each action at each level.
+
+# %% tags=["hide-input"]
+per_trial = {"cloning": depths, "roll-outs": depths * (depths - 1)}
+
+
+def slope(against, runs):
+    """The slope of log(runs) on each seed. Their mean is the slope of the geometric mean."""
+    return np.polyfit(against, np.log(runs).T, 1)[0]
+
+
+def misfit(against, runs):
+    curve = np.log(runs).mean(axis=0)
+    return np.std(curve - np.polyval(np.polyfit(against, curve, 1), against))
+
+
+def is_exponential(runs):
+    return misfit(depths, runs) < misfit(np.log(depths), runs)
+
+
+def with_interval(values, transform=lambda value: value):
+    low, high = transform(bootstrap(values))
+    return f"{transform(values.mean()):.2f} ({low:.2f} to {high:.2f})"
+
+
+rates = {name: slope(depths, costs[name] / per_trial[name]) for name in per_trial}
+degrees = {name: slope(np.log(depths), runs) for name, runs in costs.items()}
+table(
+    ["learner", "error of $b^H$", "error of $H^k$", "fit (95% interval)"],
+    [
+        [
+            name,
+            f"{misfit(depths, runs):.2f}",
+            f"{misfit(np.log(depths), runs):.2f}",
+            f"$b$ = {with_interval(rates[name], np.exp)}"
+            if name in rates
+            else f"$k$ = {with_interval(degrees[name])}",
+        ]
+        for name, runs in costs.items()
+    ],
+)
+
+# %% tags=["remove-input"]
+typical = {name: np.exp(np.log(runs).mean(axis=0)) for name, runs in costs.items()}
+say(rf"""At $H = {DEPTHS[-1]}$, cloning needs about {typical["cloning"][-1]:,.0f} questions,
+RAVIOLI {typical["RAVIOLI"][-1]:,.0f} and DAgger {typical["DAgger"][-1]:,.0f}.
+
+Demonstrations are competitive on shallow trees, and hopeless on deep ones.
+It is interaction that makes the difference here, not selective asking. DAgger is the cheaper of
+the two, because its majority believes a single answer. RAVIOLI's oracle starts from $2^H$ equally
+likely paths, and wants about $h$ answers before it believes in a right turn at step $h$. What
+RAVIOLI adds is knowing when to stop asking, which DAgger never does.""")
+claim(
+    "proposition-1-separation",
+    section="§4, Proposition 1",
+    statement="""From a noisy expert, learning from demonstrations costs exponentially much in
+    $H$, and learning by interaction polynomially much.""",
+    test="""The exponential law fits cloning better than the power law does. For DAgger and
+    RAVIOLI the power law fits better, with a degree below 4.""",
+    measured={
+        "log of cloning's base": over_seeds(rates["cloning"]),
+        "DAgger's degree": over_seeds(degrees["DAgger"]),
+        "RAVIOLI's degree": over_seeds(degrees["RAVIOLI"]),
+    },
+    holds=is_exponential(costs["cloning"])
+    and all(
+        not is_exponential(costs[name]) and degrees[name].mean() < 4
+        for name in ("DAgger", "RAVIOLI")
+    ),
+)
+
+# %% [markdown]
+# Roll-outs are worse than cloning, and one can see why. The correct first turn raises the mean
+# reward by only $\tfrac14 (3/4)^{H-1}$, since the expert must then make no mistake. Seeing a
+# difference through the noise of a coin takes the inverse *square* of that many trials, which
+# gives the base $16/9 \approx 1.78$. The paper states this failure without a proof or a rate.
+
+# %% tags=["remove-input"]
+claim(
+    "proposition-1-roll-outs",
+    section="§4",
+    statement="Methods that rely on roll-outs by the noisy expert fail on the same tree.",
+    test="The exponential law fits better, with a base within 0.05 of our prediction, 16/9.",
+    measured={"base": near(np.exp(rates["roll-outs"].mean()), 0.03)},
+    holds=is_exponential(costs["roll-outs"])
+    and abs(np.exp(rates["roll-outs"].mean()) - ACCURACY**-2) < 0.05,
+    changes="We test one simple learner of this kind, which fixes its turns from the root down.",
+)
+
+# %% [markdown]
+# ## Which base?
+#
+# If $4/3$ is right, cloning's chance of success should depend on $n$ and $H$ only through
+# $n/(4/3)^H$. If $2$ is right, then at any fixed value of that ratio the chance should collapse as
+# $H$ grows.
+
+# %%
+MULTIPLES = [0.125, 0.25, 0.5, 1, 2, 4, 8, 12]
+HORIZONS = [10, 30, 60]
+
+
+def cloning_succeeds(seed):
+    rng = np.random.default_rng(seed)
+    return [
+        [methods.cloning_attempt(tree, 0.75, round(c * (4 / 3) ** H), rng)[0] for c in MULTIPLES]
+        for H in HORIZONS
+        for tree in [Tree(H, rng)]
+    ]
+
+
+successes = sweep(cloning_succeeds, BATCH_SEEDS)
+
+# %% tags=["hide-input"]
+fig, axes = panels()
+for runs, horizon, style in zip(successes.swapaxes(0, 1), HORIZONS, [":", "--", "-"], strict=True):
+    band(axes, MULTIPLES, runs, color=COLORS["cloning"], ls=style, label=f"$H = {horizon}$")
+axes.axhline(0.75, color=COLORS["bound"], lw=0.8)
+axes.set_xscale("log")
+axes.set_xticks(MULTIPLES, ["1/8", "1/4", "1/2", *MULTIPLES[3:]])
+axes.minorticks_off()
+axes.set(xlabel="demonstrations, in units of $(4/3)^H$", ylabel="chance of the good leaf")
+axes.legend(loc="lower right")
+figure(
+    fig,
+    "interaction-base",
+    caption=f"""Measured in units of $(4/3)^H$, three very different horizons fall on one curve.
+    The thin line is the proposition's probability of 3/4. Bands are 95% intervals over
+    {len(BATCH_SEEDS)} seeds.""",
+    alt="Three overlapping S-shaped curves of success against scaled number of demonstrations.",
+    data={"success": over_seeds(successes, at_least=0.03)},
+)
+
+# %% tags=["remove-input"]
+enough = successes[:, :, -1]
+shortfall = 2.0 ** HORIZONS[-1] / (MULTIPLES[-1] * (4 / 3) ** HORIZONS[-1])
+claim(
+    "proposition-1-base",
+    section="§4, Proposition 1",
+    statement=r"On the tree, a learner without interaction needs $\Omega(2^H)$ demonstrations.",
+    test=rf"""With $12\,(4/3)^H$ demonstrations, cloning should succeed less than three times in
+    four once $H$ is large. At $H = {HORIZONS[-1]}$ that is {shortfall:,.0f} times fewer than
+    $2^H$.""",
+    measured={
+        f"success at H = {HORIZONS}": over_seeds(enough, at_least=0.03),
+        "fitted base": near(np.exp(rates["cloning"].mean()), 0.02),
+    },
+    holds=enough[:, -1].mean() < 0.75,
+    cause="""The construction gives the base 4/3, which the paper's own proof also reaches. The
+    separation stands, and a less accurate expert brings the base as near to 2 as one likes,
+    at the price of a smaller margin.""",
+)
+
+# %% [markdown]
+# ```{note}
+# We read three details of App. F.2 in the way that makes the tree work. It gives node $i$ the
+# children $2i - 1$ and $2i + 1$, which would make neighbours share a child, so we read $2i$ for
+# the second. It counts $2^H$ paths but puts the reward on a layer of $2^{H-1}$ states, where the
+# last turn would not matter, so we add a layer of leaves. It also halves the margin, to
+# $\tfrac14$, where the definition in §3 gives $\tfrac12$. None affects the conclusion, and the
+# first two may be faults of our copy of the text.
+# ```
+#
+# ## Noise is the cause
+#
+# The tree is large, but its size alone is no obstacle. Here is what happens with an expert
+# who never errs.
+
+# %%
+noiseless = measure(["cloning", "roll-outs", "DAgger"], accuracy=1.0)
+
+# %% tags=["hide-input"]
+fig, axes = panels()
+draw_costs(axes, noiseless, noiseless)
+log_depth_axis(axes)
+figure(
+    fig,
+    "interaction-noiseless",
+    caption=f"""With a noiseless expert every cost is polynomial, and cloning is the cheapest: one
+    demonstration shows the whole path. Geometric means with 95% bands, over {len(BATCH_SEEDS)}
+    seeds for the batch methods and {len(INTERACTIVE_SEEDS)} for DAgger.""",
+    alt="Three straight lines on logarithmic axes, with cloning lowest and roll-outs highest.",
+    data={name: over_seeds(np.log10(runs)) for name, runs in noiseless.items()},
+)
+
+# %% tags=["remove-input"]
+claim(
+    "proposition-1-noiseless",
+    section="§4",
+    statement="The gap between demonstrations and interaction comes from the expert's noise.",
+    test="""With a noiseless expert, cloning needs exactly $H$ questions on every seed, and the
+    power law fits roll-outs better than the exponential one.""",
+    measured={
+        "cloning's questions": noiseless["cloning"].max(axis=0),
+        "degree of roll-outs": over_seeds(slope(np.log(depths), noiseless["roll-outs"])),
+    },
+    holds=(noiseless["cloning"] == depths).all() and not is_exponential(noiseless["roll-outs"]),
+)
+
+# %% [markdown]
+# ## Is anything leaking?
+#
+# The comparison would be void if the interactive learners could find the path some other way,
+# through the rewards or the numbering of the nodes. So we put a learner in the *wrong* tree, and
+# let the expert go on answering for the right one. If only answers matter, it will not notice.
+
+
+# %%
+def notices_the_swap(seed, method):
+    tree, decoy = Tree(8, seed), Tree(8, seed + 1)
+    histories = []
+    for world in (tree, decoy):
+        next_episode = method(world, tree.expert(ACCURACY, np.random.default_rng(seed)))
+        histories.append([next_episode() for _ in range(120)])
+    return histories[0] != histories[1], histories[1][-1] == list(tree.path.values())
+
+
+swaps = np.concatenate(
+    [
+        sweep(notices_the_swap, INTERACTIVE_SEEDS, method=method)
+        for method in (methods.dagger, methods.ravioli)
+    ]
+)
+
+# %% tags=["remove-input"]
+claim(
+    "proposition-1-no-leak",
+    section="App. F.2",
+    statement="DAgger and RAVIOLI learn about the path from the expert's answers alone.",
+    test="""Moving the good leaf, with the answers kept, changes no action in any run, and at least
+    nine runs in ten end on the leaf that the expert has in mind.""",
+    measured={
+        "runs": len(swaps),
+        "runs that changed": swaps[:, 0].sum(),
+        "share on the expert's leaf": over_seeds(swaps[:, 1], at_least=0.1),
+    },
+    holds=not swaps[:, 0].any() and swaps[:, 1].mean() >= 0.9,
+    ours=True,
+)
+
+# %% [markdown]
+# ## What it showed
+#
+# A noisy expert is a good adviser and a bad driver. Its errors compound along a demonstration,
+# while its answers at any one state average out. The learner should therefore do the driving.
+# [The next chapter](ravioli.ipynb) shows how it can do so and still ask few questions.
+#
+# ## Exercises
+#
+# **Exercise 1.** Predict cloning's base for an expert who is right with probability $p$. Check it
+# for $p = 0.6$ and $p = 0.9$. Can it reach 2?
+
+# %% tags=["solution"]
+for p in (0.6, 0.9):
+    runs = sweep(methods.costs, seeds(100), method="cloning", depths=DEPTHS, accuracy=p)
+    base = np.exp(slope(depths, runs / depths).mean())
+    say(f"For $p = {p}$ the fitted base is {base:.2f}, against $1/p = {1 / p:.2f}$.")
+say(r"The base tends to 2 as $p$ falls to $\tfrac12$, but the margin $2p - 1$ vanishes with it.")
+
+# %% [markdown]
+# **Exercise 2.** The paper lets $\pi^*$ take an arbitrary action off the good path. Suppose that
+# at step $h$ it took the good path's turn number $h$ at *every* node. How many demonstrations
+# would a learner need now?
+
+
+# %% tags=["solution"]
+def pooled_cloning_succeeds(seed, demonstrations, horizon=40):
+    rng = np.random.default_rng(seed)
+    agreeing = rng.binomial(demonstrations, ACCURACY, size=horizon)
+    return (2 * agreeing > demonstrations).all()
+
+
+rate = sweep(pooled_cloning_succeeds, BATCH_SEEDS, demonstrations=25).mean()
+say(rf"""Every demonstration would now show every turn, so a majority for each *step* needs only
+about $\log H$ of them. At $H = 40$, 25 demonstrations succeed {rate:.0%} of the time. The lower
+bound needs the action off the path to be independent of the path.""")
+
+# %% [markdown]
+# **Exercise 3.** Let RAVIOLI and DAgger go on for 400 episodes in a tree of depth 8. How many
+# questions does each ask in the last hundred?
+
+# %% tags=["solution"]
+for name, method in [("RAVIOLI", methods.ravioli), ("DAgger", methods.dagger)]:
+    tree = Tree(8, seed=0)
+    expert = tree.expert(ACCURACY, np.random.default_rng(0))
+    next_episode = method(tree, expert)
+    asked = []
+    for _ in range(400):
+        next_episode()
+        asked.append(expert.questions)
+    say(f"{name} asks {asked[-1]:,} in all, and {asked[-1] - asked[299]} in the last hundred.")
