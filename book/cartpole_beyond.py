@@ -76,8 +76,9 @@ show_source(signal_and_noise)
 # also the second term of the [closed-form width](cartpole_method.ipynb). The first term, the
 # drift, came from centring on past predictions, and we drop it.
 #
-# ```{prf:algorithm} The tuned rule for imitation (ours)
+# ```{prf:algorithm} The tuned rule for imitation: ours
 # :label: imitate-rule
+# :nonumber:
 #
 # One model predicts the experts' average vote at every step. Its features are a constant, the
 # standardised observation and 64 random cosines of it. At each state $x$:

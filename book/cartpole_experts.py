@@ -74,8 +74,9 @@ say(f"""
 # %% [markdown]
 # ## Cutting it into bands
 #
-# ```{prf:definition} Band experts (paper)
+# ```{prf:definition} Band experts: the paper's
 # :label: band-experts
+# :nonumber:
 #
 # Cut the interval $[0, 2]$ into $M$ bands that grow geometrically. Expert $m$ plays $\pi^*$'s
 # action when the cart's distance from the centre lies in band $m$. Anywhere else it tosses a fair

@@ -77,8 +77,9 @@ SHOWN = 3  # the M whose questions are drawn
 # constraint, and then treats $\alpha$ as a constant to tune. A large $\alpha$ plays the part of a
 # small $\Psi$.
 #
-# ```{prf:algorithm} The width by descent (reconstructed)
+# ```{prf:algorithm} The width by descent: reconstructed
 # :label: width-by-descent
+# :nonumber:
 #
 # For each sign, start from the rival network that the previous state left behind, and descend on
 #
@@ -138,8 +139,9 @@ table(
 # avoid that, replace the network by its tangent model. Changing today's weights by a vector $u$
 # then changes the score at $x$ by $g^\top u$, where $g$ is the gradient of $f_t(x)$ in the weights.
 #
-# ```{prf:lemma} The width of the tangent model (ours)
+# ```{prf:lemma} The width of the tangent model: ours
 # :label: tangent-width
+# :nonumber:
 #
 # Let $g_s$ be today's gradient at $x_s$, and $r_s = f_t(x_s) - f_s(x_s)$ the change in the score
 # there since it was asked about. Add a ridge $a\|u\|^2$ to $D$, and put

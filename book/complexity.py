@@ -102,8 +102,9 @@ figure(
 # next. Then the next context is a *surprise*: nothing seen before could settle it. The eluder
 # dimension counts how many surprises an adversary can line up.
 #
-# ```{prf:definition} Eluder dimension (reconstructed; Definition 1)
+# ```{prf:definition} Eluder dimension: Definition 1, reconstructed
 # :label: def-eluder
+# :nonumber:
 # Contexts $x_1,\dots,x_m$ form an eluder sequence at scale $\beta$ if each $x_i$ has a function
 # $f_i\in\mathcal F$ with
 #
@@ -123,8 +124,9 @@ figure(
 #
 # A *star* asks for more. Each function must hide on all the other contexts, the later ones too.
 #
-# ```{prf:definition} Strong star number (reconstructed; Definition 9)
+# ```{prf:definition} Strong star number: Definition 9, reconstructed
 # :label: def-strong-star
+# :nonumber:
 # $\mathfrak s(\mathcal F,\beta)$ is defined like $\mathfrak E(\mathcal F,\beta)$, with the sum
 # taken over all $j\ne i$.
 # ```
@@ -213,8 +215,9 @@ eluder_dimension(my_class, target=0, scale=0.5)
 # must keep asking wherever some function in the ball is far from the truth. The disagreement
 # coefficient compares the mass of that region with the size of the ball.
 #
-# ```{prf:definition} Disagreement coefficient (reconstructed; Definition 2)
+# ```{prf:definition} Disagreement coefficient: Definition 2, reconstructed
 # :label: def-disagreement
+# :nonumber:
 # Take the functions with $\mathbb E_\mu\|f-f^*\|^2\le\beta^2$. Let $D$ be the set of contexts
 # where one of them is more than $\varepsilon$ from $f^*$. Then
 #
@@ -318,8 +321,9 @@ figure(
 # %% [markdown]
 # ## How the measures compare
 #
-# ```{prf:lemma} Star, disagreement and eluder (paper; Lemma 6, credited to Foster et al.)
+# ```{prf:lemma} Star, disagreement and eluder: the paper's Lemma 6
 # :label: lem-measures
+# :nonumber:
 # For every truth, $\mathfrak s(\mathcal F,\beta)\le\mathfrak E(\mathcal F,\beta)$, and
 #
 # $$
@@ -330,6 +334,7 @@ figure(
 # $$
 # ```
 #
+# The paper credits these to Foster and co-authors.
 # A star is an eluder sequence in any order, which gives the first inequality. For the last, draw
 # about $\varepsilon^2/\beta^2$ contexts from $\mu$. On so few, a function in the ball typically
 # stays hidden, so the draws that land in $D$ are surprises, and there are about $\theta$ of them.
@@ -392,8 +397,9 @@ claim(
 # squared distance $\zeta^2$ that it cares about. Each surprise can then be repeated about
 # $\beta^2/\zeta^2$ times, and no more. As before, $Z_t$ is 1 if round $t$ is queried.
 #
-# ```{prf:lemma} Counting wide rounds (reconstructed; Lemmas 7 and 8)
+# ```{prf:lemma} Counting wide rounds: Lemmas 7 and 8, reconstructed
 # :label: lem-wide-rounds
+# :nonumber:
 # Let $\mathcal F_t$ hold the functions with
 #
 # $$\sum_{s<t}Z_s\|f(x_s)-f^*(x_s)\|^2\le\beta^2 .$$
@@ -437,8 +443,9 @@ def wide_rounds(scores, zeta, beta):
 # predictions, and its width $\Delta_t$ is measured from today's prediction $f_t$. Two triangle
 # inequalities bridge the difference.
 #
-# ```{prf:lemma} SAGE's wide queries (reconstructed; Lemma 11, with our constants)
+# ```{prf:lemma} SAGE's wide queries: Lemma 11, reconstructed
 # :label: lem-wide-queries
+# :nonumber:
 # If $f^*$ stays in the version space, the number of queried rounds with $\Delta_t>\zeta$ is at most
 #
 # $$
@@ -446,6 +453,8 @@ def wide_rounds(scores, zeta, beta):
 # +\frac{4\Psi}{\zeta^2}.
 # $$
 # ```
+#
+# The constants are ours.
 #
 # *Proof sketch.* If $\Delta_t>\zeta$, then either $f_t$ or a member of the version space is more
 # than $\zeta/2$ from $f^*$ at $x_t$. The oracle's squared errors sum to at most $\Psi$, which

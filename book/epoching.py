@@ -62,8 +62,9 @@ LONG_SEEDS = seeds(48)
 # Recall that $f_t$ is the oracle's prediction, $\Psi$ the radius of the version space, $\gamma$
 # the smoothness of the link, and $Z_t$ the flag that round $t$ is queried.
 #
-# ```{prf:algorithm} Epoching (reconstructed; Algorithm 3)
+# ```{prf:algorithm} Epoching: Algorithm 3, reconstructed
 # :label: alg-epoching
+# :nonumber:
 # Epoch $e$ starts at round $2^{e-1}$. Freeze the set $\mathcal F_e$ of functions that satisfy, over
 # all earlier rounds $s$,
 #
@@ -140,18 +141,19 @@ figure(
 # %% [markdown]
 # ## What it guarantees
 #
-# As in Theorem 1, $R_T$ is the oracle's regret, $\lambda$ is the strong convexity of the link, and
-# $T_\varepsilon$ counts the rounds on which the truth's margin is at most $\varepsilon$.
+# As in Theorem 1, $\bar R_T$ bounds the oracle's regret, $\lambda$ is the link's least curvature,
+# and $T_\varepsilon$ counts the rounds on which the truth's margin is at most $\varepsilon$.
 #
-# ```{prf:theorem} Random contexts (reconstructed; Theorem 2)
+# ```{prf:theorem} Random contexts: Theorem 2, reconstructed
 # :label: thm-epoching
+# :nonumber:
 # Let the contexts be independent draws from $\mu$. With probability $1-\delta$, for every
 # $\varepsilon$ and up to logarithms, the regret and the number of queries satisfy
 #
 # $$
 # \begin{aligned}
-# \mathrm{Reg}_T&\lesssim\varepsilon T_\varepsilon+\frac{\gamma^2R_T}{\lambda\varepsilon},\\
-# N_T&\lesssim T_\varepsilon+\frac{\gamma^2R_T}{\lambda\varepsilon^2}\,\theta .
+# \mathrm{Reg}_T&\lesssim\varepsilon T_\varepsilon+\frac{\gamma^2\bar R_T}{\lambda\varepsilon},\\
+# N_T&\lesssim T_\varepsilon+\frac{\gamma^2\bar R_T}{\lambda\varepsilon^2}\,\theta .
 # \end{aligned}
 # $$
 #
@@ -294,8 +296,9 @@ claim(
 # Usually some contexts lie as near the decision boundary as you like. *Tsybakov's condition* says
 # how rare they are, with an exponent $\rho$. The larger $\rho$ is, the easier the problem.
 #
-# ```{prf:corollary} Tsybakov noise (reconstructed; Corollary 1)
+# ```{prf:corollary} Tsybakov noise: Corollary 1, reconstructed
 # :label: cor-tsybakov
+# :nonumber:
 # Suppose that for some constant $c$ and all $\varepsilon$,
 #
 # $$\Pr\nolimits_\mu\big(\mathrm{Margin}(f^*(x))\le\varepsilon\big)\le c\,\varepsilon^\rho .$$

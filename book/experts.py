@@ -81,8 +81,9 @@ RULES = {
 # With one expert we asked when the width could overturn the action. The idea is the same here, but
 # there are $M$ widths, and a margin no longer describes the danger.
 #
-# ```{prf:definition} Query (reconstructed, App. F.5)
+# ```{prf:definition} Query: App. F.5, reconstructed
 # :label: query-function
+# :nonumber:
 #
 # Let $U_1, \dots, U_M$ be the experts' scores and $\Delta^1, \dots, \Delta^M$ their widths.
 # $\mathrm{Query}(U; \Delta) = 1$ if the rule picks a different action for some scores $V$ with
@@ -136,8 +137,9 @@ figure(
 # The definition is a search over all $V$, and the paper does not say how to carry it out. For two
 # actions there is no need to search.
 #
-# ```{prf:lemma} Two corners decide (ours)
+# ```{prf:lemma} Two corners decide: ours
 # :label: two-corners
+# :nonumber:
 #
 # Call a rule for two actions *monotone* if moving one expert towards an action never takes the
 # choice away from that action. All five rules are monotone. For such a rule, Query is 1 exactly
@@ -213,8 +215,9 @@ claim(
 # %% [markdown]
 # ## The algorithm
 #
-# ```{prf:algorithm} RAVIOLI with several experts (reconstructed, Algorithm 4)
+# ```{prf:algorithm} RAVIOLI with several experts: Algorithm 4, reconstructed
 # :label: committee-algorithm
+# :nonumber:
 #
 # Keep an oracle and a version space for each step $h$ and expert $m$, each with failure
 # probability $\delta/MH$. At step $h$, in state $x$:
@@ -232,8 +235,9 @@ claim(
 show_source(Committee.decide)
 
 # %% [markdown]
-# ```{prf:theorem} Regret and questions with several experts (reconstructed, Theorem 5)
+# ```{prf:theorem} Regret and questions with several experts: Theorem 5, reconstructed
 # :label: theorem-5
+# :nonumber:
 #
 # Let $T_{\varepsilon,h}$ count the episodes in which, at step $h$ of the path of $\pi^*$, moving
 # each true score by at most $\varepsilon$ could change the action. Let $\bar R^m_{T,h}$ and

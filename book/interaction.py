@@ -84,8 +84,9 @@ figure(
 # A learner who drives for itself has no such leak. It can ask at the root until it is sure of the
 # first turn, then take that turn *every time*, and move its doubts one level down.
 #
-# ```{prf:proposition} Demonstrations are not enough (paper, Proposition 1)
+# ```{prf:proposition} Demonstrations are not enough: the paper's Proposition 1
 # :label: proposition-1
+# :nonumber:
 #
 # There is a problem with at most $2^H$ functions in each step's class, and no state of margin
 # below $\tfrac14$, on which any learner without interaction needs $\Omega(2^H)$ demonstrations to
@@ -95,8 +96,9 @@ figure(
 # The paper's proof ends on $(4/3)^H$ rather than $2^H$. Both are exponential, so the message is
 # the same. For this tree the smaller base is the true one:
 #
-# ```{prf:proposition} The base is 4/3 (ours)
+# ```{prf:proposition} The base is 4/3: ours
 # :label: tree-base
+# :nonumber:
 #
 # To find a random good leaf with probability $\tfrac34$, any learner needs at least
 # $\tfrac12 (4/3)^{H-1}$ demonstrations, and $12\,(4/3)^H$ are enough.

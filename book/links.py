@@ -114,8 +114,9 @@ show_source(Link.select_action, Link.margin, Link.gap)
 # | identity | $\lVert v\rVert^2/2$ | $v$ | square |
 # | softmax | $\log\sum_k e^{v[k]}$ | $e^{v}/\sum_k e^{v[k]}$ | logistic |
 #
-# ```{prf:assumption} Curvature (the paper's Assumption 1)
+# ```{prf:assumption} Curvature: the paper's Assumption 1
 # :label: curvature
+# :nonumber:
 # $\Phi$ is $\lambda$-strongly convex and $\gamma$-smooth. That is, for all scores $u \ne v$, the
 # curvature
 #
@@ -210,8 +211,9 @@ claim(
 #
 # Think of $v$ as the truth and $u$ as our estimate of it.
 #
-# ```{prf:lemma} Margins and gaps (Lemmas 9, 12 and 13, reconstructed)
+# ```{prf:lemma} Margins and gaps: Lemmas 9, 12 and 13, reconstructed
 # :label: margins
+# :nonumber:
 # For any scores $u$ and $v$:
 #
 # - **9.** Every action $k$ but the likeliest has

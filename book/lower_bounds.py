@@ -50,8 +50,9 @@ SEEDS = seeds(20)
 # is no exception, a learner must check every context, and each check takes about $1/\zeta^2$ noisy
 # labels. The star number is the largest such haystack that a class contains.
 #
-# ```{prf:definition} Star number (reconstructed; Definition 3)
+# ```{prf:definition} Star number: Definition 3, reconstructed
 # :label: def-star
+# :nonumber:
 # For $\beta<\zeta/2$, $\mathfrak s(\mathcal F,\zeta,\beta)$ is the largest $m$ for which there are
 # a target $f^*\in\mathcal F$ and contexts $x_1,\dots,x_m$ with $|f^*(x_i)|>\zeta$, such that each
 # $x_i$ has an $f_i\in\mathcal F$ that
@@ -127,8 +128,9 @@ claim(
 # $f^*$ is wrong on one context in $m$ when some $f_i$ is true, so its regret is $\zeta T/m$. We
 # use that as the unit, and write $r$ for regret divided by $\zeta T/m$.
 #
-# ```{prf:theorem} Queries are necessary (reconstructed; Theorem 3)
+# ```{prf:theorem} Queries are necessary: Theorem 3, reconstructed
 # :label: thm-lower-bound
+# :nonumber:
 # Let $m=\mathfrak s(\mathcal F,\zeta,\beta)$, with $\beta^2\le\min(\zeta^2/m,\ \zeta^2/16)$.
 # Suppose that a learner has expected regret at most $\zeta T/(64m)$ on every instance of margin
 # $\zeta/2$. Then on some instance of margin $\zeta$, its expected number of queries is
@@ -156,8 +158,9 @@ claim(
 # the run, and computing cannot increase a divergence. Since $\mathrm{kl}$ is convex, we may average
 # over $i$.
 #
-# ```{prf:proposition} The trade on a star (ours)
+# ```{prf:proposition} The trade on a star: ours
 # :label: prop-star-trade
+# :nonumber:
 # For $r\le m/(m+1)$, every such learner has, when $f^*$ is true,
 #
 # $$\mathbb E N_T\ \ge\ \frac{\mathrm{kl}(r/m,\ 1-r)}{\kappa}.$$
@@ -407,8 +410,9 @@ claim(
 # The oracle's regret grows only like $\log|\mathcal F|$. One might hope that the queries do too.
 # The paper's corollary rules that out, by letting the haystack grow with the horizon.
 #
-# ```{prf:corollary} No bound in the logarithm of the class (paper; Corollary 2)
+# ```{prf:corollary} No bound in the logarithm of the class: the paper's Corollary 2
 # :label: cor-root-t
+# :nonumber:
 # There is a class of about $\sqrt T$ functions, with star number of order $\sqrt T$, on which any
 # learner that makes fewer than $\sqrt T$ queries has expected regret at least $\sqrt T$ on some
 # instance with a constant margin.

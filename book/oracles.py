@@ -202,8 +202,9 @@ claim(
 # Regret is about labels, which we see. The next lemma turns it into a statement about $f^*$, which
 # we do not.
 #
-# ```{prf:lemma} The oracle stays near the truth (Lemma 5, constants reconstructed)
+# ```{prf:lemma} The oracle stays near the truth: Lemma 5, reconstructed
 # :label: near-the-truth
+# :nonumber:
 # Let $\delta \le 1/e$ and $T \ge 3$. With probability at least $1 - \delta$, for all $t \le T$,
 #
 # $$ \sum_{s \le t} \lVert f_s(x_s) - f^*(x_s)\rVert^2 \le \Psi, $$

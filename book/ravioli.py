@@ -60,8 +60,9 @@ SEEDS = seeds(20)
 # Each step also has a reward, between $-1$ and $1$, which the learner never sees. An episode's
 # *return* is the sum of its rewards. The comparator $\pi^*$ plays the expert's likeliest action.
 #
-# ```{prf:definition} Counterfactual regret and small margins (paper, §4)
+# ```{prf:definition} Counterfactual regret and small margins: the paper's §4
 # :label: counterfactual-regret
+# :nonumber:
 #
 # Run $\pi^*$ from the start of episode $t$ under that episode's dynamics, and call its states
 # $x^*_{t,h}$. The regret $\mathrm{Reg}_T$ is the return of $\pi^*$ minus the learner's, summed
@@ -74,8 +75,9 @@ SEEDS = seeds(20)
 #
 # ## The algorithm
 #
-# ```{prf:algorithm} RAVIOLI (reconstructed, Algorithm 2)
+# ```{prf:algorithm} RAVIOLI: Algorithm 2, reconstructed
 # :label: ravioli-algorithm
+# :nonumber:
 #
 # Keep an oracle and a version space for each step $h$, each with failure probability $\delta/H$.
 # At step $h$ of episode $t$, in state $x$:
@@ -215,8 +217,9 @@ claim(
 # Two walkers who start together stay together until they choose different actions. So the first
 # disagreement happens at a state on *both* paths, and we may charge it to either.
 #
-# ```{prf:lemma} The first disagreement (reconstructed, Lemma 18)
+# ```{prf:lemma} The first disagreement: Lemma 18, reconstructed
 # :label: lemma-18
+# :nonumber:
 #
 # Fix deterministic dynamics, a start, two deterministic policies $\pi$ and $\pi'$, and any set $S$
 # of states. Then the return of $\pi$ exceeds that of $\pi'$ by at most
@@ -277,8 +280,9 @@ claim(
 # $\varepsilon$. The first count adds up to $\sum_h T_{\varepsilon,h}$. The second counts mistakes
 # where the margin is large, which a good oracle seldom makes.
 #
-# ```{prf:theorem} Regret and questions of RAVIOLI (reconstructed, Theorem 4)
+# ```{prf:theorem} Regret and questions of RAVIOLI: Theorem 4, reconstructed
 # :label: theorem-4
+# :nonumber:
 #
 # Let step $h$ have an oracle with regret bound $\bar R_{T,h}$, and a class that holds $f^*_h$
 # and has [eluder dimension](complexity.ipynb) $\mathfrak E_h$ at a scale of order

@@ -53,8 +53,9 @@ RATES = [0.05, 0.1, 0.25]  # chances of asking at random
 # $f^*$ against the worst noise. If there is no $f^*$ to hold, that caution buys no promise. So we
 # add a third rule, which keeps the shape of the width and leaves its size to experience.
 #
-# ```{prf:definition} The tuned rule (ours)
+# ```{prf:definition} The tuned rule: ours
 # :label: tuned-rule
+# :nonumber:
 # Let $f_t(x) = W_t x$ be the ridge regression, with ridge $a$, of the one-hot labels on the queried
 # contexts, whose Gram matrix is $A$. The version space holds every $f(x) = Wx$ with
 #

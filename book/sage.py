@@ -50,8 +50,9 @@ SEEDS = seeds(8)
 # [width](width.ipynb) $\Delta_t$ bounds their error. [Lemma 13](links.ipynb) says that an error of
 # $\Delta_t$ moves a margin by at most $2\gamma\Delta_t$.
 #
-# ```{prf:algorithm} SAGE (Algorithm 1, reconstructed)
+# ```{prf:algorithm} SAGE: Algorithm 1, reconstructed
 # :label: sage
+# :nonumber:
 # On each round $t$:
 #
 # 1. See $x_t$, and play $\hat y_t = \operatorname{SelectAction}(f_t(x_t))$.
@@ -105,8 +106,9 @@ figure(
 # For now, know that it is less than $|\mathcal F|$ for a finite class, and about $d$ for a linear
 # one.
 #
-# ```{prf:theorem} Regret and queries (Theorem 1, reconstructed)
+# ```{prf:theorem} Regret and queries: Theorem 1, reconstructed
 # :label: theorem-1
+# :nonumber:
 # With probability at least $1 - \delta$, for any sequence of contexts and every $\varepsilon > 0$,
 # up to constants and logarithms,
 #
@@ -236,8 +238,9 @@ claim(
 # [saw](oracles.ipynb) is far larger than it needs to be. The proof above uses only one fact about
 # the radius, that $f^*$ stays inside. So any smaller radius with that property keeps the theorem.
 #
-# ```{prf:proposition} The anytime radius (ours)
+# ```{prf:proposition} The anytime radius: ours
 # :label: anytime
+# :nonumber:
 # Let $R_t$ be the regret that the oracle has in fact suffered on the queried rounds so far. With
 # probability at least $1 - \delta$, the truth stays for ever in the version space of radius
 #

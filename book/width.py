@@ -48,8 +48,9 @@ PROBLEM_SEEDS = seeds(20)
 # [Lemma 5](oracles.ipynb) says that $f^*$ is close to what the oracle predicted on the queried
 # rounds. Any other function that is equally close could be the truth as well.
 #
-# ```{prf:definition} Version space and width (reconstructed)
+# ```{prf:definition} Version space and width: reconstructed
 # :label: width
+# :nonumber:
 # The *version space* on round $t$ holds the $f \in \mathcal F$ with
 #
 # $$ \sum_{s<t} Z_s \lVert f(x_s) - f_s(x_s)\rVert^2 \le \Psi. $$
@@ -164,8 +165,9 @@ show_source(width_by_bisection)
 # \end{aligned}
 # $$
 #
-# ```{prf:proposition} The exact width (ours)
+# ```{prf:proposition} The exact width: ours
 # :label: exact-width
+# :nonumber:
 # Every $D(\nu)$ is at least $\Delta$. For $K \ge 2$, $\Delta = \inf_\nu D(\nu)$. For $K = 1$,
 # replace the first term by $\pm(\hat w_\nu \cdot x - p)$, take the infimum for each sign, and keep
 # the larger.

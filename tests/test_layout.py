@@ -1,6 +1,8 @@
 """The package's shape: what it loads, which way its imports run, and what it promises."""
 
 import ast
+import pkgutil
+import re
 import subprocess
 import sys
 from importlib.util import resolve_name
@@ -51,6 +53,15 @@ def test_every_public_name_is_in_the_reference():
     page = (Path(__file__).parents[1] / "book" / "api.md").read_text("utf-8")
     for name in selective_sampling.__all__:
         assert f":: selective_sampling.{name}\n" in page
+
+
+def test_the_map_names_code_that_exists():
+    page = (Path(__file__).parents[1] / "book" / "map.md").read_text("utf-8")
+    rows = "\n".join(line for line in page.splitlines() if line.startswith("|"))
+    names = re.findall(r"`(.+?)`", rows)
+    assert len(names) > 30
+    for name in names:
+        assert callable(pkgutil.resolve_name(f"selective_sampling.{name}"))
 
 
 @pytest.mark.parametrize("name", BREAKS)

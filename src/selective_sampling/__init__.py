@@ -1,7 +1,7 @@
 """Ask a noisy expert only when the answer could change what you do.
 
-The names in ``__all__`` are the public interface, and stay compatible from release to release.
-The submodules follow the paper and the book, and may change with them.
+The names in the book's API reference are the public interface, and stay compatible from release to
+release. The rest of the submodules follow the paper and the book, and may change with them.
 """
 
 from .complexity import eluder_dimension

@@ -180,10 +180,11 @@ class Committee:
         scores, widths = zip(*(model.estimate(contexts) for model in self.models), strict=True)
         return np.stack(scores, axis=1), np.stack(widths, axis=1)
 
-    def decide(self, contexts: Array) -> Decisions:
+    def decide(self, contexts: Array, pace: Array | float = 1.0) -> Decisions:
+        """``pace`` multiplies the widths that Query sees, for each context or for all."""
         scores, widths = self.estimate(contexts)
         combined = self.rule.combine(self.link.probabilities(scores))
-        queries = self.rule.query(self.link, scores, widths)
+        queries = self.rule.query(self.link, scores, widths * np.reshape(pace, (-1, 1)))
         margins = _margins(combined)[:, 0]
         return Decisions(combined.argmax(axis=-1), queries, margins, widths.max(axis=1))
 

@@ -47,7 +47,7 @@ class Spectrum(NamedTuple):
             return self.residual
         ridge = self.ridge_for_ball(norm_bound)
         penalised = self.explained @ (ridge / (self.eigenvalues + ridge))
-        return self.residual + penalised - ridge * norm_bound**2
+        return self.residual + float(penalised) - ridge * norm_bound**2
 
 
 class LeastSquares:

@@ -3,6 +3,7 @@
 from collections import Counter
 from hashlib import blake2b
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -72,10 +73,14 @@ class Questions:
         left = 1 - self.spent / self.budget
         if self.horizon is None:
             return left**0.5
-        rounds = now if size == 1 else np.arange(now, now + size)  # scalars are much faster
-        ahead = np.maximum(self.horizon - rounds, 1) / self.horizon
-        free = (left - RESERVE * ahead) / (1 - RESERVE)
-        return np.maximum(np.minimum(free / ahead**2, BOLDEST), MEEKEST)
+        if size == 1:  # plain numbers are much faster
+            return min(max(self._factor(left, max(self.horizon - now, 1)), MEEKEST), BOLDEST)
+        remaining = np.maximum(self.horizon - np.arange(now, now + size), 1)
+        return self._factor(left, remaining).clip(MEEKEST, BOLDEST)
+
+    def _factor(self, left: float, remaining: Any) -> Any:
+        ahead = remaining / self.horizon
+        return (left - RESERVE * ahead) / (1 - RESERVE) / (ahead * ahead)
 
 
 def _key(row: Rows) -> bytes:

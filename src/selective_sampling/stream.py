@@ -13,10 +13,10 @@ from .confidence import AnytimeRule, PaperRule
 from .confident_model import ConfidentModel
 from .interaction import LARGEST_BLOCK, interact
 from .labels import Labels
-from .links import Link, Signed, Softmax
+from .links import Signed, Softmax
 from .questions import Questions
 from .rows import WIDEST_DENSE, Columns, Rows, in_format, read_many, read_one
-from .sage import Decisions, Model, Sampler
+from .sage import Decisions, Model, Sampler, in_doubt
 from .tuned import KERNELS, LARGEST_MEMORY, RADIUS, KernelModel, RidgeModel, check_row_size
 
 AGGREGATION_RULES = {"mean": mean, "majority": majority, "most confident": most_confident}
@@ -296,18 +296,17 @@ class Sage:
             for model in self._models:
                 model.expect(self._questions.latest())
             self._open_changed = False
-        paced = not isinstance(pace, float) or pace != 1
-        models = [_Paced(model, pace) for model in self._models] if paced else self._models
-        if len(models) == 1:
-            decisions = Sampler(models[0]).decide(rows)
+        if len(self._models) == 1:
+            sampler = Sampler(self._models[0], lambda margin, reach: in_doubt(margin, reach * pace))
+            decisions = sampler.decide(rows)
         else:
             rule = self._aggregate
             rule = AGGREGATION_RULES[rule] if isinstance(rule, str) else rule
-            decisions = Committee(models, rule).decide(rows)
+            decisions = Committee(self._models, rule).decide(rows, pace)
         if self._blind:
             size = rows.shape[0]
             return decisions._replace(queries=np.ones(size, bool), widths=np.full(size, np.inf))
-        return decisions._replace(widths=decisions.widths / pace) if paced else decisions
+        return decisions
 
     def _decide(self, rows: Rows, now: int) -> Decisions:
         """Decide on rows from round ``now``. The result is good up to its first query."""
@@ -361,19 +360,6 @@ class Sage:
 class _Learner:
     decide: Callable[..., Decisions]
     learn: Callable[..., None]
-
-
-class _Paced:
-    """A model whose widths are multiplied by ``pace``."""
-
-    def __init__(self, model: Model, pace: Array | float) -> None:
-        self.link: Link = model.link
-        self.learn = model.learn
-        self._model, self._pace = model, pace
-
-    def estimate(self, contexts: Rows) -> tuple[Array, Array]:
-        scores, widths = self._model.estimate(contexts)
-        return scores, widths * self._pace
 
 
 def _one_of(name: str, value: Any, choices: Iterable[str]) -> str:
