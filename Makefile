@@ -6,7 +6,7 @@ READY := .venv/.installed
 # Notebook kernels are found on PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book test lab pair accept breaks
+.PHONY: book test lab pair accept breaks measure
 
 book: $(READY)
 	$(BOOK) run
@@ -35,6 +35,11 @@ accept: $(READY)
 
 breaks: $(READY)
 	$(BIN)/python -m tools.breaks
+
+measure: $(READY)
+	for name in width long_streams stream_accuracy; do \
+		OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py > book/measured/$$name.txt || exit; \
+	done
 
 $(READY): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

@@ -61,9 +61,15 @@ def paper_against_anytime() -> None:
     def run(seed, rule):
         return run_sage(linear_stream(Signed(), DIMENSION, MARGIN, 300_000, seed), rule)
 
+    queries = []
     for rule in (PaperRule(300_000), AnytimeRule()):
         runs = sweep(run, seeds(4), rule=rule)
-        print(type(rule).__name__, {key: values.round(1).tolist() for key, values in runs.items()})
+        queries.append(runs["queries"].mean())
+        print(
+            f"{type(rule).__name__ + ':':12} {queries[-1]:>7,.0f} queries, regret "
+            f"{runs['regret'].mean():.1f}, {runs['silent mistakes'].sum()} unqueried mistakes"
+        )
+    print(f"the anytime rule asks {queries[0] / queries[1]:.1f}× less")
 
 
 if __name__ == "__main__":
