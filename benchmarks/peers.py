@@ -26,7 +26,7 @@ from selective_sampling.problems.datasets import shuffled
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "src/selective_sampling/book/results/peers.json"
 STREAMS = ["breast cancer", "digits", "phishing", "segments"]
-HELD_OUT = ["bananas", "shuttle"]  # never used in choosing Sage's defaults
+HELD_OUT = ["shuttle", "yeast"]  # never used in choosing Sage's defaults
 SHARES = [0.2, 1, 0.1]
 SEEDS = range(10)
 TUNING_ROUNDS = 2300  # a setting is judged on as many orders of a stream as make up this many
@@ -157,7 +157,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no run after this")
     deadline = time.time() + parser.parse_args().seconds
-    streams = STREAMS + HELD_OUT
+    streams = [*STREAMS, "bananas", *HELD_OUT]
     binary = [stream for stream in streams if shuffled(stream, 0)[1].max() == 1]
     parallel = Parallel(n_jobs=-1, timeout=RUN_TIMEOUT, batch_size=1)
     entries = parallel(

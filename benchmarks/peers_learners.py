@@ -18,6 +18,7 @@ from sklearn.linear_model import LogisticRegression
 
 from selective_sampling import Sage
 from selective_sampling.problems.datasets import shuffled, standardised
+from selective_sampling.tuned import decay_for
 
 LANDMARKS = 500
 BLOCK = 24
@@ -35,7 +36,7 @@ def features_of(stream, seed, kind):
     X /= np.sqrt(X.var(axis=0).sum())
     if kind.startswith("kernel"):  # so many leading Nyström features of Sage's default kernel
         size = int(kind.split()[1])
-        similarities = np.exp(-cdist(X, X[:LANDMARKS]) / 2)
+        similarities = np.exp(-decay_for(X.shape[1]) * cdist(X, X[:LANDMARKS]))
         spectrum, axes = np.linalg.eigh(similarities[:LANDMARKS])
         X = similarities @ (axes[:, -size:] / np.sqrt(spectrum[-size:]))
         X -= X.mean(axis=0)

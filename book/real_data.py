@@ -85,10 +85,11 @@ show_source(TunedModel.estimate, KernelModel._posterior)
 
 # %% [markdown]
 # This is what `Sage` runs by default, with the kernel $k(x, x') = e^{-\lVert x - x'\rVert / 2}$ on
-# features that it scales itself. It raises $a$ when the labels look noisy. Its linear model, which
-# could otherwise ignore a rare class, enlarges $\Psi$ while labels are few or lopsided. We chose
-# the constants on these two data sets, three others and some synthetic ones, in orders that we do
-# not report.
+# features that it scales itself. It raises $a$ when the labels look noisy. With $d < 9$ features it
+# stretches distances by $9/d$, since a few labels would otherwise seem to cover the whole space.
+# Its linear model, which could ignore a rare class, enlarges $\Psi$ while labels are few or
+# lopsided. We chose the constants on these two data sets, four others and some synthetic ones, in
+# orders that we do not report.
 # [Against the peers](peers.ipynb) adds two streams that had no part in the choice.
 #
 # ## The three rules

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern
 
+from selective_sampling import Sage
 from selective_sampling.tuned import RIDGES, KernelModel, RidgeModel
 
 MODELS = [RidgeModel, KernelModel]
@@ -32,11 +33,19 @@ def shared_out(fit):
     return fit + (1 - fit.sum(axis=1, keepdims=True)) / fit.shape[1]
 
 
-@pytest.mark.parametrize("name, kernel", [("laplace", Matern(2, nu=0.5)), ("gaussian", RBF(1))])
+@pytest.mark.parametrize(
+    "name, dimension, kernel",
+    [
+        ("laplace", 12, Matern(2, nu=0.5)),
+        ("gaussian", 12, RBF(1)),
+        ("laplace", 3, Matern(2 / 3, nu=0.5)),
+        ("gaussian", 3, RBF(3**-0.5)),
+    ],
+)
 @pytest.mark.parametrize("size", [2, 57, 70])
-def test_kernel_model_is_a_gaussian_process(name, kernel, size):
-    X, y = problem(size + 20)
-    model = trained(KernelModel(3, 4, kernel=name), X[:size], y[:size])
+def test_kernel_model_is_a_gaussian_process(name, dimension, kernel, size):
+    X, y = problem(size + 20, dimension)
+    model = trained(KernelModel(3, dimension, kernel=name), X[:size], y[:size])
     process = GaussianProcessRegressor(kernel, alpha=model.ridge, optimizer=None)
     process.fit(model.points(X[:size]), np.eye(3)[y[:size]])
     fit, deviation = process.predict(model.points(X[size:]), return_std=True)
@@ -52,12 +61,25 @@ def test_width_is_the_largest_move_within_the_version_space(kind):
     if kind is RidgeModel:
         features = linear_features(model, X)
     else:  # any features with these inner products span all that matters of the kernel's space
-        features = np.linalg.cholesky(np.exp(-cdist(model.points(X), model.points(X)) / 2))
+        distances = cdist(model.points(X), model.points(X))
+        features = np.linalg.cholesky(np.exp(-model.decay * distances))
     move = cp.Variable(features.shape[1])
     cost = cp.sum_squares(features[:-1] @ move) + model.ridge * cp.sum_squares(move)
     slack = model.ridge * (model.radius * model.wariness()) ** 2
     program = cp.Problem(cp.Maximize(features[-1] @ move), [cost <= slack])
     assert model.estimate(X[-1:])[1][0] == pytest.approx(program.solve(), abs=1e-6)
+
+
+@pytest.mark.parametrize("dimension, squares", [(1, 6), (2, 3), (3, 2)])
+@pytest.mark.parametrize("kernel", ["laplace", "gaussian"])
+def test_few_columns_do_not_hide_the_squares_of_a_chessboard(kernel, dimension, squares):
+    errors = []
+    for seed in range(3):
+        X = np.random.default_rng(seed).uniform(0, squares, (1500, dimension))
+        y = X.astype(int).sum(axis=1) % 2
+        actions = Sage([0, 1], kernel=kernel).ask_many(X, y.__getitem__).action
+        errors.append((actions != y)[750:].mean())
+    assert np.mean(errors) < 0.08
 
 
 def test_ridge_model_stays_accurate_on_nearly_collinear_features():
@@ -105,7 +127,9 @@ def test_merging_repeated_contexts_loses_nothing():
     X, y = problem(20)
     rows = np.random.default_rng(0).integers(10, size=300)
     model = trained(KernelModel(3, 4, memory=16), X[rows], y[rows])
-    process = GaussianProcessRegressor(Matern(2, nu=0.5), alpha=model.ridge, optimizer=None)
+    process = GaussianProcessRegressor(
+        Matern(1 / model.decay, nu=0.5), alpha=model.ridge, optimizer=None
+    )
     process.fit(model.points(X[rows]), np.eye(3)[y[rows]])
     fit, deviation = process.predict(model.points(X), return_std=True)
     scores, widths = model.estimate(X)

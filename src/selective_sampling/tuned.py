@@ -28,10 +28,14 @@ LARGEST_MEMORY = 4096
 RIDGES = 0.05 * 2.0 ** np.arange(9)  # a kernel model chooses among these at each rebuild
 LINEAR_RIDGE = 0.2
 
-Kernel = Callable[[Array], Array]  # of squared distances, with value 1 at 0
+# In fewer columns than this the kernel narrows. There a few labels lie near every context, so a
+# broad kernel would be sure of itself everywhere, and smooth whole regions of a class away.
+FEW_COLUMNS = 9
+
+Kernel = Callable[[Array, float], Array]  # of squared distances and a rate of decay; 1 at 0
 KERNELS: dict[str, Kernel] = {
-    "laplace": lambda squared: np.exp(np.sqrt(squared) * -0.5),
-    "gaussian": lambda squared: np.exp(squared * -0.5),
+    "laplace": lambda squared, decay: np.exp(np.sqrt(squared) * -decay),
+    "gaussian": lambda squared, decay: np.exp(squared * -decay),
 }
 
 
@@ -255,7 +259,8 @@ class KernelModel(TunedModel):
         squared = dense(a @ b.T) * -2
         squared += b_norms
         squared += _squared_norms(a)[:, None]
-        return KERNELS[self.kernel](np.abs(squared, out=squared))  # rounding can dip below zero
+        np.abs(squared, out=squared)  # rounding can dip below zero
+        return KERNELS[self.kernel](squared, self.decay)
 
     def _posterior(self, points: Rows) -> tuple[Array, Array, Array]:
         size = len(self._norms)
@@ -278,6 +283,7 @@ class KernelModel(TunedModel):
             compressed = ColumnStatistics.of(self._tails.compress(rows), votes)
             self.weights = compressed.weights()
             self.centre = compressed.mean * self.weights
+        self.decay = decay_for(int(np.count_nonzero(self.weights)))
         self._points = self._scale(rows)
         self._norms = _squared_norms(self._points)
         gram = self._similarities(self._points, self._points, self._norms)
@@ -324,6 +330,10 @@ class KernelModel(TunedModel):
             kept[goes] = False
         self.rows = [row for row, keep in zip(self.rows, kept, strict=True) if keep]
         self.votes = list(votes[kept])
+
+
+def decay_for(varying_columns: int) -> float:
+    return max(FEW_COLUMNS / max(varying_columns, 1), 1) / 2
 
 
 def check_row_size(rows: Rows, memory: int) -> None:

@@ -18,6 +18,7 @@ RIVER_LOADERS = {
     "segments": "ImageSegments",
     "bananas": "Bananas",
     "shuttle": "Shuttle",
+    "yeast": "Yeast",
 }
 LONGEST = 2500  # longer data sets are sampled, which keeps the slowest peers affordable
 
@@ -32,6 +33,8 @@ def _load(name: str) -> tuple[Array, Array]:
         from river import datasets as river_datasets
 
     rows, labels = zip(*getattr(river_datasets, RIVER_LOADERS[name])(), strict=True)
+    if name == "yeast":  # each gene has 14 yes-or-no labels, and we take the first
+        labels = tuple(label["Class1"] for label in labels)
     features = np.array([list(row.values()) for row in rows], dtype=float)
     return features, np.unique(labels, return_inverse=True)[1]
 
