@@ -55,9 +55,10 @@ def title(stream):
 #
 # Every learner sees the same orders of the same streams, predicts before it learns, and is charged
 # for its mistakes on all rounds. Breast cancer and digits are [as before](real_data.ipynb). The
-# other four streams come with river: website phishing, image segments and shuttle from the UCI
-# repository, and bananas from OpenML. The last two are sampled down to 2,500 rows and are *held
-# out*: they had no part in choosing `Sage`'s defaults.
+# other five streams come with river, and are sampled down to 2,500 rows where they are longer.
+# Website phishing, image segments and shuttle are from the UCI repository, and bananas from OpenML.
+# Yeast is Elisseeff and Weston's, and we use the first of its 14 labels. Shuttle and yeast are
+# *held out*: they had no part in choosing `Sage`'s defaults, and the other five did.
 #
 # `Sage` gets raw features, a budget and the stream's length, and nothing is tuned for a stream.
 # Each peer is tuned for each stream and share of labels, one setting at a time, on other orders:
@@ -82,9 +83,10 @@ looks = {
     "scikit_activeml": ("scikit-activeml", PALETTE["purple"], "^--"),
     "vowpal_wabbit": ("Vowpal Wabbit", PALETTE["black"], "v--"),
 }
-fig, axes = panels(2, 3, height=2.6)
+fig, axes = panels(2, 4, height=2.1)
+*plots, key = axes.flat
 drawn = {}
-for ax, stream in zip(axes.flat, streams, strict=True):
+for ax, stream in zip(plots, streams, strict=True):
     for learner, (label, color, style) in looks.items():
         shares = [share for share in (0.1, 0.2, 1) if (learner, stream, share) in entries]
         runs = 100 * np.transpose([errors(learner, stream, share) for share in shares])
@@ -95,13 +97,14 @@ for ax, stream in zip(axes.flat, streams, strict=True):
     ax.set(title=title(stream), xscale="log", xlabel="labels used (%)", ylabel="error (%)")
     ax.set_xticks([10, 20, 50, 100], ["10", "20", "50", "100"])
     ax.minorticks_off()
-fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+key.legend(*plots[0].get_legend_handles_labels(), loc="center")
+key.axis("off")
 figure(
     fig,
     "peers-error-against-labels",
     caption=f"""Lower and further left is better. Each panel has its own scale. Bars are 95%
     intervals over {n_seeds} orders.""",
-    alt="Six panels of error against the share of labels, for Sage and three peers. The tables "
+    alt="Seven panels of error against the share of labels, for Sage and three peers. The tables "
     "below give the same comparison in numbers.",
     data=drawn,
 )
