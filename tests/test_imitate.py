@@ -264,6 +264,20 @@ def test_updates_between_refits_match_a_fresh_inverse():
     assert product == pytest.approx(np.eye(model.features.size), abs=1e-8)
 
 
+@pytest.mark.parametrize("share", [0.1, 0.4])
+def test_one_answer_never_overturns_a_clear_majority(share):
+    rng, states = np.random.default_rng(0), np.eye(8)
+    model = NoiseScaledModel(RandomFeatures(np.zeros(8, bool), rng), 4)
+    expert, votes = gym_tasks.careless(lambda state: state % 4, 4, share, rng), np.zeros((8, 4))
+    for state in rng.integers(8, size=1500):
+        answer = expert(state)
+        model.learn(states[state], answer)
+        votes[state, answer] += 1
+        clear = np.diff(np.sort(votes))[:, -1] >= 8
+        assert (model.estimate(states)[0].argmax(axis=1) == votes.argmax(axis=1))[clear].all()
+    assert clear.all()
+
+
 def test_noisier_experts_are_asked_more():
     experts = [gym_tasks.careless(side, 2, share, seed=1) for share in (0, 0.5)]
     exact, noisy = (imitate(Quiz(), [expert], seed=0) for expert in experts)

@@ -113,8 +113,7 @@ class NoiseScaledModel:
         self.contexts: list[Array] = []
         self.targets: list[Array] = []
         self.weights = np.zeros((features.size, n_actions))
-        self.inverse_gram = np.eye(features.size)  # of all answers, for the width
-        self.inverse_hessian = np.eye(features.size)  # of the unsettled ones, for the fit
+        self.inverse_gram = np.eye(features.size)
         self.signal, self.noise = LEAST_SIGNAL, 1.0
         self.next_refit = 1.0
 
@@ -136,8 +135,8 @@ class NoiseScaledModel:
         scores = features @ self.weights
         _add_to_inverse(self.inverse_gram, features)
         if not self.settled(self.targets[-1][None], scores[None])[0]:
-            _add_to_inverse(self.inverse_hessian, features)
-            step = np.outer(self.inverse_hessian @ features, self.targets[-1] - scores)
+            # Settled answers damp the step too, or one wrong answer could overturn dozens.
+            step = np.outer(self.inverse_gram @ features, self.targets[-1] - scores)
             self.weights = self.weights + step
 
     def remember(self, context: Array, label: int | Sequence[int]) -> None:
@@ -176,7 +175,7 @@ class NoiseScaledModel:
                 factor = cho_factor(hessian)
             errors = np.where(settled[:, None], 0, targets - scores)
             weights = weights + cho_solve(factor, features.T @ errors - weights)
-        self.weights, self.inverse_hessian = weights, _inverse(factor)
+        self.weights = weights
         self.next_refit = REFIT_GROWTH * len(targets)
 
 
