@@ -157,13 +157,21 @@ contest(
 )
 
 # %% [markdown]
-# DISCUSSION
+# Neither target is met on every stream. `Sage` meets both on digits, segments and shuttle, and
+# misses both on breast cancer, a short stream that a linear model already suits. On the other three
+# it meets one and narrowly misses the other. Every miss is under half a point.
+#
+# Much of the lead belongs to the model, and not to the choice of questions: `Sage` with a linear
+# model falls behind the best peer (Exercise 1). What you gain in any case is that nothing needs
+# tuning. The peers' settings were chosen with all of a stream's labels, which you would not have.
+# A budget is only a ceiling, so on shuttle `Sage` leaves most of it unspent.
 #
 # ## Speed
 #
 # The times below are per round, with a tenth of the labels, on one thread. river runs with its
 # `StandardScaler`, since `Sage` scales its features too, and scikit-activeml with the faster of its
-# two classifiers. *Scoring* is prediction by a trained model, with no learning in between.
+# two classifiers. *Scoring* is prediction by a trained model, with no learning in between. If
+# microseconds matter more than labels, and your stream has few features, use river.
 
 # %% tags=["remove-input"]
 times = saved["speed"]["microseconds"]
