@@ -206,8 +206,8 @@ claim(
         "saving": near(list(saving.values()), [0.3 * ratio for ratio in saving.values()]),
     },
     holds=all(saving[M] >= (100 if M == 1 else 15) for M in PANELS),
-    cause="The saving for five experts lies close to its target.",
-    fragile="For five experts the target lies within the spread of a mean over ten seeds.",
+    cause="The savings for one expert and for five lie close to their targets.",
+    fragile="For one expert and for five, other seeds can put the mean on either side.",
     ours=True,
 )
 
@@ -314,7 +314,7 @@ claim(
 claim(
     "beyond-stopping-early",
     section="beyond Appendix A",
-    statement="By choosing its questions, the tuned rule solves CartPole with fewer of them.",
+    statement="By choosing its questions, the tuned rule solves CartPole with half as many.",
     test="""For every M, it stays solved after at most half the queries that stopping early
         needs, in the median.""",
     measured={
@@ -334,12 +334,11 @@ claim(
 # One default solves CartPole for every panel, because it measures the noise that $\alpha$ would
 # otherwise have to be chosen for. It ends with a small fraction of the always-ask bill.
 #
-# But on CartPole that saving comes from knowing *when to stop*, and hardly at all from which states
-# are chosen. All four methods stay solved after similar numbers of queries, and a passive learner
-# that is told when to stop does about as well as ours. What the tuned rule adds is that nobody has
-# to tell it, and it sees no reward to go by. It pays for that by asking several times more than
-# hindsight shows it needed. [Your own environment](use_environment.ipynb) repeats the comparison
-# on other tasks.
+# But on CartPole most of that saving comes from knowing *when to stop*. Choosing the states is
+# worth a factor of two at best, and a passive learner that is told when to stop solves nearly as
+# many seeds. What the tuned rule adds is that nobody has to tell it, and it sees no reward to go
+# by. It pays for that by asking several times more than hindsight shows it needed.
+# [Your own environment](use_environment.ipynb) repeats the comparison on other tasks.
 #
 # ## Exercises
 #

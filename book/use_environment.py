@@ -300,11 +300,18 @@ enter(
     [name for name in runs if name not in gym_tasks.TUNED_ON],
     "The same defaults do as well on all four environments that they were not tuned on.",
     cause="""Taxi has 500 states, given as bare numbers, so an answer about one says nothing about
-        another. The learner must ask about each, and is lost in a state it has never met.""",
+        another. The learner must ask about each, and is lost in a state it has never met. Noisy
+        Blackjack also falls a little short.""",
 )
 
 # %% [markdown]
-# HELDOUT
+# The defaults carry over to MountainCar and CliffWalking, and to Blackjack with exact answers. With
+# noisy ones, Blackjack misses narrowly on questions and return. They fail on Taxi, where the
+# learner needs more than these episodes to meet every state that matters. If your states are
+# numbered, describe them by features that similar states share.
+#
+# Cloning does about as well where an exact expert's own states show all there is to know. It falls
+# behind where a rare state matters, as on FrozenLake, and in most of the noisy runs.
 #
 # ## Against the `imitation` library
 #
@@ -369,9 +376,10 @@ say(f"""
 
 # %% [markdown]
 # On CartPole, `imitate` matches the expert with fewer questions than DAgger's first reading, at
-# which DAgger still falls short. On Acrobot we claim no win: DAgger's return is slightly higher,
-# with somewhat more questions. Given more, DAgger reaches the expert on every task. It cannot say
-# when to stop, though: we took its stopping points from our own runs.
+# which DAgger still falls short. On Acrobot we claim no win: DAgger, with somewhat more questions,
+# is slightly ahead on exact answers and slightly behind on noisy ones. Given more, it comes near
+# the expert on every task. It cannot say when to stop, though: we took its stopping points from our
+# own runs.
 #
 # ## Exercises
 #

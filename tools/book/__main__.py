@@ -10,6 +10,7 @@ build    make _build/html and _build/claims.json from the last run
 
 import argparse
 import sys
+from multiprocessing.pool import ThreadPool
 
 from .chapters import BOOK, chapter_names, pair, pairing_faults
 from .execution import execute
@@ -41,7 +42,10 @@ def main() -> None:
         faults = build()
     else:
         names = arguments.chapters or chapter_names()
-        faults = [fault for name in names for fault in STEPS[arguments.step](name) or []]
+        # A chapter leaves cores idle between its sweeps, which a second one can fill.
+        with ThreadPool(2 if arguments.step == "run" else 1) as pool:
+            found = pool.map(STEPS[arguments.step], names, chunksize=1)
+        faults = [fault for some in found for fault in some or []]
     sys.exit("\n".join(faults) or None)
 
 
