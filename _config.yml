@@ -40,6 +40,7 @@ sphinx:
     html_css_files: [book.css]
     mathjax_path: mathjax/tex-svg-full.js # local, so that the book reads offline
     myst_heading_anchors: 3
+    napoleon_use_ivar: true
     nb_render_markdown_format: myst
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code

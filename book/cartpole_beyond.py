@@ -206,8 +206,8 @@ claim(
         "saving": near(list(saving.values()), [0.3 * ratio for ratio in saving.values()]),
     },
     holds=all(saving[M] >= (100 if M == 1 else 15) for M in PANELS),
-    cause="The savings for one expert and for five lie close to their targets.",
-    fragile="For one expert and for five, other seeds can put the mean on either side.",
+    cause="The saving for five experts lies close to its target.",
+    fragile="For five experts, other seeds put the saving just below its target.",
     ours=True,
 )
 
@@ -308,7 +308,7 @@ claim(
     holds=all(totals[M].mean() < runs["ensemble", M]["asked"][:, -1].mean() for M in RIVAL_PANELS),
     cause="""The ensemble asks far more of one exact expert, but about as much of five. Two members
         can agree by chance, and a run that then stops asking lowers the mean, though it fails.""",
-    fragile="With five experts the two totals are within each other's spread over seeds.",
+    fragile="On other seeds the ensemble asks less of five experts, but fails on several runs.",
     ours=True,
 )
 claim(

@@ -152,7 +152,7 @@ def leads(first, second, counts=tuple(experts)):
 
 def with_interval(values):
     low, high = bootstrap(values)
-    return f"{values.mean():+.0f} ({low:+.0f} to {high:+.0f})"
+    return f"{values.mean():+z.0f} ({low:+z.0f} to {high:+z.0f})"
 
 
 def lead_table(pairs):

@@ -255,6 +255,7 @@ claim(
         "share asked": over_seeds(np.transpose(list(asked.values())), at_least=0.02),
     },
     holds=all(final[M].mean() >= SOLVED and asked[M].mean() < 0.5 for M in runs),
+    fragile="With five experts the share asked is near a half, and other seeds put it just above.",
 )
 
 # %% [markdown]

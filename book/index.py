@@ -126,8 +126,8 @@ figure(
 #
 # **Few questions are enough.** The paper's algorithm, [SAGE](sage.ipynb), should keep the regret
 # of always asking, with a number of questions set by the margin and by the
-# [complexity](complexity.ipynb) of the class. It does, at the stated rates, and it comes near the
-# [lower bound](lower_bounds.ipynb). The constants are large, though: on
+# [complexity](complexity.ipynb) of the class. It does, at the stated rates, and
+# [no learner can avoid](lower_bounds.ipynb) such costs. The constants are large, though: on
 # [real data](real_data.ipynb) the guaranteed rule asks about everything, and we tune our own.
 #
 # **A noisy expert must be asked, and not just watched.** Demonstrations can cost

@@ -256,9 +256,9 @@ for noisy, title in enumerate(["Exact answers", f"{RANDOM_SHARE:.0%} of answers 
             [
                 f"{name.split('-')[0]} ({gym_tasks.EPISODES[name]:,})",
                 f"{run['expert'].mean():.3g}",
-                f"{run['imitate'][:, noisy].mean():.3g} ({run['imitate'][:, noisy].min():.3g})",
+                f"{run['imitate'][:, noisy].mean():.3g} ({run['imitate'][:, noisy].min():.4g})",
                 f"{run['asked'][:, noisy].mean():.1%}",
-                f"{run['cloning'][:, noisy].mean():.3g} ({run['cloning'][:, noisy].min():.3g})",
+                f"{run['cloning'][:, noisy].mean():.3g} ({run['cloning'][:, noisy].min():.4g})",
             ]
             for name, run in runs.items()
         ],
@@ -294,6 +294,7 @@ enter(
     "imitate-tuned-environments",
     gym_tasks.TUNED_ON,
     "With its defaults, `imitate` matches the expert on Acrobot and FrozenLake with few questions.",
+    fragile="On other seeds, one poor run on noisy Acrobot takes the mean just past the 10%.",
 )
 enter(
     "imitate-held-out-environments",

@@ -26,6 +26,8 @@ FAULTS_ON_PAGE = r"""() => {
         ...all("[data-mjx-error], mjx-container [fill=red]").map(e => "maths: " + e.outerHTML),
         ...(prose.textContent.match(/.{0,30}(\$|\\[a-zA-Z(\[]).{0,30}/g) || []).map(
             text => "unrendered maths: " + text),
+        ...all("div.math").filter(e => e.scrollWidth > e.clientWidth + 1).map(
+            e => "equation cut off after: " + e.previousElementSibling?.textContent),
         ...all("article img").filter(e => !e.naturalWidth).map(e => "broken image: " + e.src),
         ...all("article img").filter(e => !e.alt || /\.(png|gif)$/.test(e.alt)).map(
             e => "no alt text: " + e.src.slice(0, 99)),

@@ -160,7 +160,7 @@ class Sage:
 
     @property
     def spent(self) -> int:
-        """Questions asked, plus labels told without one: what counts against the budget."""
+        """What counts against the budget. It is the questions asked, plus labels told unasked."""
         return self._questions.spent
 
     @property

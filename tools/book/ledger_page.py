@@ -27,7 +27,7 @@ def tally(claims: list[dict]) -> str:
 def failures(claims: list[dict]) -> str:
     return "\n".join(
         f"- [`{claim['id']}`](#claim-{claim['id']}){' (ours)' * claim['ours']}: "
-        f"{claim['statement']} *{claim['cause']}*"
+        f"{claim['statement']} *Cause:* {claim['cause']}"
         for claim in claims
         if claim["verdict"] == VERDICTS[-1]
     )

@@ -72,7 +72,7 @@ def describe(measured: dict[str, Any]) -> str:
     def text(value: Any) -> str:
         if isinstance(value, list):
             return "[" + ", ".join(map(text, value)) + "]"
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
     return "; ".join(f"{name}: {text(number['value'])}" for name, number in measured.items())
 
