@@ -48,7 +48,7 @@ def test_the_readme_example_runs_from_an_install(route, repository, tmp_path):
     assert installed == {"numpy", "scipy", "selective-sampling"}
     printed = run(python, "-I", "-c", EXAMPLE, cwd=tmp_path)
     labels, mistakes = map(int, re.findall(r"\d+", printed)[:2])
-    assert 0 < labels < 400
+    assert 0 < labels < 250
     assert mistakes < 100
 
     needs_an_extra = {
