@@ -98,7 +98,7 @@ for row, M in enumerate(EXPERT_COUNTS):
     edges = cartpole.band_edges(M)
     shares[M] = np.histogram(distances, edges)[0] / len(distances)
     ends = np.maximum(edges, 0.04)
-    bars = right.barh(row, np.diff(ends), left=ends[:-1], color=PALETTE["sky"], edgecolor="white")
+    right.barh(row, np.diff(ends), left=ends[:-1], color=PALETTE["sky"], edgecolor="white")
     for share, centre in zip(shares[M], np.sqrt(ends[:-1] * ends[1:]), strict=True):
         right.text(
             centre, row, f"{share:.1%}" if M == 1 else f"{share:.0%}", ha="center", va="center"

@@ -270,11 +270,11 @@ def enter(name, names, statement, **notes):
     measured, holds = {}, True
     for key in names:
         run, label = runs[key], key.split("-")[0]
-        wanted = run["expert"].mean() - 0.1 * abs(run["expert"].mean())
+        allowance = 0.1 * abs(run["expert"].mean())
+        wanted = run["expert"].mean() - allowance
         holds &= (run["imitate"].mean(axis=0) >= wanted).all()
         holds &= (run["asked"].mean(axis=0) <= [0.1, 0.2]).all()
-        floor = 0.1 * abs(run["expert"].mean())
-        measured[f"{label} return"] = over_seeds(run["imitate"], at_least=floor)
+        measured[f"{label} return"] = over_seeds(run["imitate"], at_least=allowance)
         measured[f"{label} share asked"] = over_seeds(run["asked"], at_least=0.01)
     claim(
         name,
